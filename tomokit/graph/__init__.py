@@ -1,0 +1,1 @@
+"""Proximity graphs: simulate, clean, embed and score."""

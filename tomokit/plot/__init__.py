@@ -1,0 +1,1 @@
+"""Pictures of layouts, scores, sections and volumes."""

@@ -1,0 +1,1 @@
+"""What every kernel runs on: compilation, threads, memory limits and progress."""

@@ -1,0 +1,1 @@
+"""RNA tomography: sections to volumes, and their analysis."""

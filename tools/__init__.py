@@ -1,0 +1,1 @@
+"""The commands. Each public module is one: `indirect_paths.main` is `indirect-paths`."""
