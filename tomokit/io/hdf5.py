@@ -5,17 +5,17 @@ import dataclasses
 import json
 import os
 import shutil
-import sys
 import tempfile
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, TypeVar
 
 import h5py
 import numpy as np
 from numpy.typing import NDArray
 
 from tomokit.errors import DataError, TomokitError
+from tomokit.io.input import Origin, Source, open_input
 from tomokit.io.output import Target, open_output
 from tomokit.runtime.memory import require_memory
 from tomokit.tomo.values import AXES, Convergence, Reconstruction, Sections, Step, Tissue, Volume
@@ -23,7 +23,6 @@ from tomokit.tomo.values import AXES, Convergence, Reconstruction, Sections, Ste
 T = TypeVar("T", bound=Tissue)
 
 FORMAT_VERSION = 1
-SIGNATURE = b"\x89HDF\r\n\x1a\n"
 SPOOL_BYTES = 64 * 2**20  # a longer stream goes to a temporary file
 KINDS: dict[str, type[Tissue]] = {"sections": Sections, "volume": Volume, "reconstruction": Reconstruction}
 MAKERS = {"sections": "load-sections or project-volume", "volume": "bin-spots", "reconstruction": "ctfactomo or ipf"}
@@ -39,28 +38,17 @@ def write_hdf5(value: Tissue, target: Target = None) -> None:
         shutil.copyfileobj(spool, output, 2**20)
 
 
-def read_hdf5(source: Target = None, kind: type[T] = Tissue) -> T:  # type: ignore[assignment]
-    """Read a path, or stdin for None and `-`. `kind` is the class wanted; `Expression` takes two of the three.
+def read_hdf5(origin: Origin = None, kind: type[T] = Tissue) -> T:  # type: ignore[assignment]
+    """Read a path, an open source, or stdin for None and `-`.
 
-    A volume's values stay in the file and are read as they are expanded.
+    `kind` is the class wanted; `Expression` takes a volume or a reconstruction. A volume's values stay in the file
+    and are read as they are expanded.
     """
-    if source is None or source == "-":
-        if sys.stdin.isatty():
-            raise DataError("expected HDF5, not a terminal; name a file or pipe one in", source="stdin")
-        return parse_hdf5(sys.stdin.buffer, "stdin", kind)
-    with open(source, "rb") as stream:
-        return parse_hdf5(stream, str(source), kind)
-
-
-def parse_hdf5(stream: BinaryIO, name: str, kind: type[T] = Tissue, head: bytes = b"") -> T:  # type: ignore[assignment]
-    """Read an open stream, of which `head` has been taken already."""
-    head += stream.read(max(0, 48 - len(head)))
-    if not head:
-        raise DataError("the input is empty; did the command before it fail?", source=name)
+    source = open_input(origin)
     makers = ", ".join(MAKERS[key] for key, made in KINDS.items() if issubclass(made, kind))
-    if not head.startswith(SIGNATURE):
-        raise DataError(f"not HDF5; this command reads the output of {makers}", source=name)
-    seekable = _seekable_copy(stream, head)
+    source.require("hdf5", what=f"the HDF5 output of {makers}")
+    name, head = source.name, source.peek(48)
+    seekable = _seekable(source)
     with _reading(name):
         _check_length(head, seekable.seek(0, os.SEEK_END))
         file = h5py.File(seekable, "r")
@@ -79,14 +67,12 @@ def _word(file: h5py.File, key: str) -> str:
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _seekable_copy(stream: BinaryIO, head: bytes) -> Any:
-    """A handle that outlives `stream`."""
-    with contextlib.suppress(OSError):
-        if stream.seekable() and stream.tell() == len(head) and os.pread(stream.fileno(), 8, 0) == SIGNATURE:
-            return os.fdopen(os.dup(stream.fileno()), "rb", buffering=0)
+def _seekable(source: Source) -> Any:
+    """A handle that lives as long as the values read from it."""
+    if source.path:
+        return open(source.path, "rb")
     spool = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
-    spool.write(head)
-    shutil.copyfileobj(stream, spool, 2**20)
+    shutil.copyfileobj(source, spool, 2**20)
     return spool
 
 
