@@ -1,14 +1,16 @@
 """The typed values of the graph half."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from tomokit.runtime.arrays import F64, I32, I64, F64x2
+from tomokit.runtime.arrays import F64, I32, I64, F64x2, Flags
 from tomokit.runtime.kernels import kernel
+
+PART_SUFFIX = r"~\d+$"  # ends the name of each part of a split node
 
 
 class Adjacency(NamedTuple):
@@ -52,6 +54,35 @@ class Graph:
     def adjacency(self) -> Adjacency:
         return adjacency(self.first, self.second, self.nodes)
 
+    @cached_property
+    def has_whole_counts(self) -> bool:
+        return bool((self.count == np.rint(self.count)).all())
+
+    def with_column(self, name: str, values: "pl.Series | np.ndarray") -> "Graph":
+        """The graph with a value for each edge as its last column, in place of any of that name."""
+        kept = [column for column in self.columns if column.name != name]
+        return replace(self, columns=pl.DataFrame([*kept, pl.Series(name, values)]))
+
+    def with_edges(self, chosen: Flags | I64) -> "Graph":
+        """The same nodes with only some edges, given as flags or as numbers in the wanted order."""
+        rows = np.flatnonzero(chosen) if chosen.dtype == np.bool_ else chosen
+        columns = self.columns[rows] if self.columns.width else self.columns
+        return Graph(self.names, self.side_a, self.first[rows], self.second[rows], self.count[rows], columns)
+
+    def with_nodes(self, keep: Flags) -> "Graph":
+        """The flagged nodes and the edges among them, both in their order."""
+        if keep.all():
+            return self
+        among = self.with_edges(keep[self.first] & keep[self.second])
+        number = np.cumsum(keep, dtype=np.int32) - np.int32(1)
+        side_a = None if self.side_a is None else int(keep[: self.side_a].sum())
+        return Graph(
+            self.names.filter(keep), side_a, number[among.first], number[among.second], among.count, among.columns
+        )
+
+    def without_lone_nodes(self) -> "Graph":
+        return self.with_nodes(self.totals > 0)
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -61,6 +92,33 @@ class Layout:
     side_a: int | None
     positions: F64x2
     columns: pl.DataFrame = field(default_factory=pl.DataFrame)  # further values, one row a node
+
+
+def node_frame(nodes: Graph | Layout) -> pl.DataFrame:
+    """The columns that name the nodes: `node`, and `side` if there are sides."""
+    columns = [nodes.names.alias("node")]
+    if nodes.side_a is not None:
+        columns.append(
+            pl.Series("side", ["a", "b"]).gather((np.arange(len(nodes.names)) >= nodes.side_a).view(np.uint8))
+        )
+    return pl.DataFrame(columns)
+
+
+def match_nodes(nodes: Graph | Layout, among: Graph | Layout, *, unsplit: bool = False) -> I64:
+    """Each node's number in `among`, or -1. Sides count if both have them; with `unsplit`, `ID~1` falls back on `ID`."""
+    keys = ["node"] if nodes.side_a is None or among.side_a is None else ["node", "side"]
+    known = node_frame(among).select(keys).with_row_index().unique(keys, keep="none")
+
+    def look_up(wanted: pl.DataFrame) -> I64:
+        found = wanted.join(known, keys, how="left", maintain_order="left")["index"]
+        return found.cast(pl.Int64).fill_null(-1).to_numpy()
+
+    wanted = node_frame(nodes)
+    found = look_up(wanted)
+    while unsplit and (found < 0).any() and wanted["node"].filter(found < 0).str.contains(PART_SUFFIX).any():
+        wanted = wanted.with_columns(pl.col("node").str.replace(PART_SUFFIX, ""))
+        found = np.where(found < 0, look_up(wanted), found)
+    return found
 
 
 def adjacency(first: I32, second: I32, nodes: int) -> Adjacency:

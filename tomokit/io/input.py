@@ -8,7 +8,8 @@ from typing import Any, Literal
 
 from tomokit.errors import DataError
 
-Kind = Literal["text", "parquet", "hdf5", "npy", "mat", "tiff", "image", "zip", "binary"]
+Kind = Literal["text", "parquet", "hdf5", "npy", "mat", "tiff", "image", "zip", "shard", "binary"]
+SHARD_MAGIC = b"#tomokit-shard "
 
 _MAGIC: dict[Kind, tuple[bytes, ...]] = {
     "parquet": (b"PAR1\x15",),
@@ -18,6 +19,7 @@ _MAGIC: dict[Kind, tuple[bytes, ...]] = {
     "tiff": (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),
     "image": (b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a"),
     "zip": (b"PK\x03\x04",),
+    "shard": (SHARD_MAGIC,),
 }
 _DESCRIPTIONS: dict[Kind, str] = {
     "text": "text",
@@ -28,6 +30,7 @@ _DESCRIPTIONS: dict[Kind, str] = {
     "tiff": "a TIFF image",
     "image": "an image",
     "zip": "a zip archive or workbook (unpack it, or save the sheet as CSV)",
+    "shard": "one shard of a job (join them with merge-shards)",
     "binary": "binary data or text that is not UTF-8",
 }
 _HEAD = 512

@@ -121,6 +121,13 @@ class Table:
                 break
         return codes, _strings([pool]).alias(self.names[index])
 
+    def id_codes(self, column: Column) -> tuple[I32, "pl.Series"]:
+        """`codes` of a column in which no field may be empty."""
+        codes, values = self.codes(column)
+        if (values == "").any():
+            self.ids(column)
+        return codes, values
+
     def number(self, column: Column, *, non_negative: bool = False, missing: float | None = None) -> F64:
         """One column of `numbers`."""
         return self.numbers([column], non_negative=non_negative, missing=missing)[:, 0]
@@ -158,6 +165,11 @@ class Table:
             out = np.empty(3 * len(block.data), np.uint8)
             size = fields.format_rows(block.data, block.bounds, self.width, np.flatnonzero(keep[start:stop]), out)
             yield out[:size].data
+
+    def forget_fields(self) -> None:
+        """Free the text once all is read from it. Errors can still name lines."""
+        for place, block in enumerate(self.blocks):
+            self.blocks[place] = Block(np.empty(0, np.uint8), np.empty(0, np.int32), block.lines, block.first_line)
 
     def _read_unusual(self, values: F64x2, chosen: I64, missing: float | None) -> None:
         """Fill in the fields that are no short plain decimals."""

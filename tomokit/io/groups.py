@@ -1,0 +1,75 @@
+"""Tables that hold several groups: how they are told apart, and how they are written, whole or in shards."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import polars as pl
+
+from tomokit.errors import DataError
+from tomokit.groups import Groups
+from tomokit.io.output import Target, open_output
+from tomokit.io.table import Table
+from tomokit.io.tables import format_table
+from tomokit.runtime.arrays import I32, I64
+from tomokit.shards import write_shard
+
+Frames = pl.DataFrame | Iterable[pl.DataFrame]
+
+
+def group_column(table: Table, by: str | None) -> int | None:
+    """The column that `by` names, else one named `component`."""
+    return table.find("component") if by is None else table.index(by)
+
+
+def column_name(table: Table, column: int) -> str:
+    """A name for a column of the input that can stand in the output's header."""
+    return table.names[column] if table.has_header and table.names[column] else f"column_{column + 1}"
+
+
+def sort_by_group(group: I32, groups: int) -> tuple[I64, I64]:
+    """The order that brings each group's members together, and where each group starts and the last one stops."""
+    order = np.argsort(group.astype(np.uint16) if groups <= 1 << 16 else group, kind="stable")  # a radix sort
+    return order, np.append(0, np.cumsum(np.bincount(group, minlength=groups)))
+
+
+def write_groups(
+    tables: Groups[pl.DataFrame] | Groups[Iterator[pl.DataFrame]], target: Target = None, *, at: int | None = None
+) -> None:
+    """Write each group's rows in turn, with its key as the last column or at position `at`; or write them as a shard."""
+
+    def text(key: str, header: bool) -> Iterator[bytes]:
+        table = tables.items[key]
+        frames = [table] if isinstance(table, pl.DataFrame) else table
+        return format_table((_with_key(frame, tables.column, key, at) for frame in frames), header=header)
+
+    if tables.shard:
+        keys = [tables.all_keys[item] for item in tables.shard.pick(len(tables.all_keys))]
+        pieces = [b"".join(text(key, True)) if key in tables.items else b"" for key in keys]
+        write_shard(tables.shard, pieces, target, kind="table", total=len(tables.all_keys), data=tables.data)
+    else:
+        with open_output(target) as file:
+            for place, key in enumerate(tables.items):
+                file.writelines(text(key, place == 0))
+
+
+def join_shards(common: bytes, pieces: list[bytes], target: Target) -> None:
+    """Each piece is one group's table, or nothing if the group was left out."""
+    tables = [piece.partition(b"\n") for piece in pieces if piece]
+    if not tables:
+        raise DataError("every group failed; the shards' own messages say why")
+    if len({header for header, _, _ in tables}) > 1:
+        raise DataError("the shards hold tables with different columns; merge each kind of output by itself")
+    with open_output(target) as file:
+        file.writelines([tables[0][0], b"\n", *(rows for _, _, rows in tables)])
+
+
+def _with_key(frame: pl.DataFrame, column: str | None, key: str, at: int | None) -> pl.DataFrame:
+    if column is None:
+        return frame
+    if column in frame.columns:
+        raise DataError(f"the output has a column `{column}` of its own; rename the one that holds the groups")
+    columns = frame.get_columns()
+    columns.insert(
+        frame.width if at is None else at, pl.Series(column, [key or None], pl.String).new_from_index(0, frame.height)
+    )
+    return pl.DataFrame(columns)
