@@ -45,13 +45,17 @@ def read_hdf5(origin: Origin = None, kind: type[T] = Tissue) -> T:  # type: igno
     and are read as they are expanded.
     """
     source = open_input(origin)
-    makers = ", ".join(MAKERS[key] for key, made in KINDS.items() if issubclass(made, kind))
-    source.require("hdf5", what=f"the HDF5 output of {makers}")
-    name, head = source.name, source.peek(48)
-    seekable = _seekable(source)
+    source.require("hdf5", what=f"the HDF5 output of {_makers(kind)}")
+    return parse_hdf5(seekable(source), source.name, kind)
+
+
+def parse_hdf5(stream: Any, name: str, kind: type[T]) -> T:
+    """Read a stream from `seekable`, which must stay open while a volume's values are in use."""
+    makers = _makers(kind)
     with _reading(name):
-        _check_length(head, seekable.seek(0, os.SEEK_END))
-        file = h5py.File(seekable, "r")
+        stream.seek(0)
+        _check_length(stream.read(48), stream.seek(0, os.SEEK_END))
+        file = h5py.File(stream, "r")
         found = _word(file, "kind")
         if _word(file, "format") != "tomokit":
             raise DataError(f"HDF5 that tomokit did not write; this command reads the output of {makers}")
@@ -62,17 +66,22 @@ def read_hdf5(origin: Origin = None, kind: type[T] = Tissue) -> T:  # type: igno
         return _restore(file, KINDS[found], name)
 
 
+def _makers(kind: type[Tissue]) -> str:
+    return ", ".join(MAKERS[key] for key, made in KINDS.items() if issubclass(made, kind))
+
+
 def _word(file: h5py.File, key: str) -> str:
     value = file.attrs.get(key, "")
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _seekable(source: Source) -> Any:
+def seekable(source: Source) -> Any:
     """A handle that lives as long as the values read from it."""
     if source.path:
         return open(source.path, "rb")
     spool = tempfile.SpooledTemporaryFile(SPOOL_BYTES)  # noqa: SIM115
     shutil.copyfileobj(source, spool, 2**20)
+    spool.seek(0)
     return spool
 
 
