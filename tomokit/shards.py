@@ -19,6 +19,7 @@ from tomokit.io.output import Target, open_output
 # For each kind of shard, the module whose `join_shards(common: bytes, pieces: list[bytes], target)` writes the result.
 JOINERS = {
     "table": "tomokit.io.groups",
+    "genes": "tomokit.io.gene_shards",
 }
 
 

@@ -76,11 +76,7 @@ class Tissue:
         return dataclasses.replace(self, history=(*self.history, Step(command, parameters)))
 
     def gene_indices(self, names: Sequence[str]) -> list[int]:
-        index = {gene: number for number, gene in enumerate(self.genes)}
-        unknown = [name for name in names if name not in index]
-        if unknown:
-            raise DataError(f"there is no gene {unknown[0]!r}; the genes are named like {self.genes[0]!r}")
-        return [index[name] for name in names]
+        return find_genes(self.genes, names)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -189,6 +185,14 @@ class Reconstruction(Expression):
         for scaling, index in zip(self.scalings, self.voxels.T, strict=False):
             values *= scaling[chosen][:, index]
         return values
+
+
+def find_genes(genes: Sequence[str], names: Sequence[str]) -> list[int]:
+    index = {gene: number for number, gene in enumerate(genes)}
+    unknown = [name for name in names if name not in index]
+    if unknown:
+        raise DataError(f"there is no gene {unknown[0]!r}; the genes are named like {genes[0]!r}")
+    return [index[name] for name in names]
 
 
 def section_areas(mask: Mask) -> PerAxis:

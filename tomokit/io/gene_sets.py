@@ -1,0 +1,45 @@
+"""Gene sets and tables of clusters."""
+
+import csv
+import io
+
+import polars as pl
+
+from tomokit.errors import DataError
+from tomokit.io.input import Origin, open_input
+from tomokit.io.tables import read_table
+
+
+def read_gene_sets(origin: Origin) -> dict[str, list[str]]:
+    """Read GMT: on each line a name, a description and genes, with tabs between. A repeated name adds genes."""
+    source = open_input(origin)
+    source.require("text", what="gene sets in GMT format")
+    sets: dict[str, list[str]] = {}
+    try:
+        reader = csv.reader(io.StringIO(source.read().decode("utf-8-sig"), newline=None), delimiter="\t", strict=True)
+        rows = [(reader.line_num, [field.strip() for field in row]) for row in reader]
+    except UnicodeDecodeError as error:
+        raise DataError("this is not UTF-8 text; save it as UTF-8", source=source.name) from error
+    except csv.Error as error:
+        raise DataError(f"{error}; mend the line's quotes", source=source.name, line=reader.line_num) from error
+    for line, row in rows:
+        if not any(row) or row[0].startswith("#"):
+            continue
+        if len(row) < 2 or not row[0]:
+            cause = "expected GMT: a set's name, its description and its genes, with tabs between"
+            raise DataError(cause, source=source.name, line=line)
+        sets.setdefault(row[0], []).extend(filter(None, row[2:]))
+    if not any(sets.values()):
+        raise DataError("no set has genes; in GMT they begin in the third column", source=source.name)
+    return sets
+
+
+def read_clusters(origin: Origin) -> pl.DataFrame:
+    """Read `gene cluster` rows, both as text."""
+    table = read_table(origin, known=("gene", "cluster"), what="a table of genes and clusters")
+    gene, cluster = table.find("gene"), table.find("cluster")
+    if table.width != 2 and (gene is None or cluster is None):
+        raise table.error("expected the columns gene and cluster, as cluster-genes writes them")
+    if gene is None or cluster is None:
+        gene, cluster = (1, 0) if gene == 1 or cluster == 0 else (0, 1)
+    return pl.DataFrame({"gene": table.ids(gene, unique=True), "cluster": table.ids(cluster)})
