@@ -159,6 +159,11 @@ class Table:
             self.find(self.names[index])
         return pl.DataFrame({self.names[index]: self.text(index) for index in chosen})
 
+    def header_tsv(self) -> bytes:
+        """The names as a line of TSV."""
+        quoted = ('"' + n.replace('"', '""') + '"' if set(n) & set('"\t\r\n') else n for n in self.names)
+        return "\t".join(quoted).encode() + b"\n"
+
     def tsv(self, keep: Flags) -> Iterator[memoryview]:
         """The kept rows as TSV, with their fields as they were written."""
         for block, start, stop in self._spans():
