@@ -130,13 +130,18 @@ def _from_table(source: Source, by: str | None) -> Spots:
         raise first.error(str(error)) from error
 
 
-def _roles(table: Table, by: str | None) -> tuple[list[int], list[int], list[int], list[int]]:
-    """The columns of the coordinates, of ids, of other text and of genes."""
+def axis_columns(table: Table) -> list[int]:
+    """The first columns named x, y and z: flies have genes named y and z too."""
     keys = [name_key(name) for name in table.names] if table.has_header else []
     if "x" not in keys or "y" not in keys:
         found = f"the columns are {', '.join(table.names[:6])}" if keys else "there is no header"
-        raise table.error(f"expected a spot table with columns x, y and one for each gene, but {found}")
-    axes = [keys.index(axis) for axis in AXES if axis in keys]  # the first of each: flies have genes named y and z
+        raise table.error(f"expected a table with the coordinates x and y, but {found}")
+    return [keys.index(axis) for axis in AXES if axis in keys]
+
+
+def _roles(table: Table, by: str | None) -> tuple[list[int], list[int], list[int], list[int]]:
+    """The columns of the coordinates, of ids, of other text and of genes."""
+    axes, keys = axis_columns(table), [name_key(name) for name in table.names]
     id_names = ID_NAMES + (NODE_NAMES if "node" in keys else ())
     ids = sorted({keys.index(name) for name in id_names if name in keys} | ({table.index(by)} if by else set()))
     if set(ids) & set(axes):
@@ -144,7 +149,7 @@ def _roles(table: Table, by: str | None) -> tuple[list[int], list[int], list[int
     rest = sorted(set(range(table.width)) - {*axes, *ids})
     row = b"".join(table.tsv(np.arange(table.rows) == 0)).decode().rstrip("\n").split("\t")
     doubtful = rest if len(row) != table.width else [column for column in rest if not re.match(NUMBER, row[column])]
-    texts = [column for column in doubtful if table.rows and _holds_text(table, column)]
+    texts = [column for column in doubtful if table.rows and holds_text(table, column)]
     genes = sorted(set(rest) - set(texts))
     if len(axes) == 3 and any(max(axes[:2]) < gene < axes[2] for gene in genes):
         raise table.error(
@@ -153,7 +158,8 @@ def _roles(table: Table, by: str | None) -> tuple[list[int], list[int], list[int
     return axes, ids, texts, genes
 
 
-def _holds_text(table: Table, column: int) -> bool:
+def holds_text(table: Table, column: int) -> bool:
+    """Whether a column is mostly words, or all empty."""
     text = table.text(column)
     numbers = text.str.contains(NUMBER).sum()
     words = (~text.str.to_lowercase().is_in(["", "na", "nan"])).sum() - numbers

@@ -7,20 +7,21 @@ Chambolle, 2011), reweighting as it goes. Genes lie side by side in SIMD lanes a
 
 import math
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
 
-from tomokit.runtime.arrays import F32, I32, F32x2, F32x3, F64x2, Flags, I32x2
+from tomokit.runtime.arrays import F32, F64, I32, F32x2, F32x3, F64x2, Flags, I32x2
 from tomokit.runtime.kernels import inline, simd_kernel
 
 LANES = 32
 OVERDISPERSION = 0.3  # the variance is 1.3 times the mean
 BACKGROUND = 0.01  # of the mean count, added to every strip's mean
-ALPHAS = (0.0, 0.25, 1.0, 4.0)
+ALPHAS = (0.25, 1.0, 4.0)
 BETAS = (8.0, 2.25, 0.63, 0.18, 0.05)
 STEPS = 25  # between two reweightings
+TIE = 0.01  # nats; a smaller difference is the solver's, not the data's, and the earlier trial wins
 RELAXATION = 1.8
 
 
@@ -48,31 +49,30 @@ def fit_slice(
     counts = np.pad(counts, ((0, 0), (0, LANES - genes)))
     alphas = np.full(LANES, alpha or 0.0, np.float32)
     betas = np.full(LANES, BETAS[-1] if beta is None else beta, np.float32)
+    live = counts.any(0)
     angles = np.unique(design.angle)
     if len(angles) > 1 and (alpha is None or beta is None):
         folds = [_Solver(design, counts, design.angle != left_out) for left_out in angles]
 
-        def held_out(alphas: F32, betas: F32) -> F64x2:
+        def held_out(alphas: F32, betas: F32, live: Flags) -> F64:
             for fold in folds:
-                fold.solve(alphas, betas, 10 * tol, max_iter)
-            return np.sum([fold.held_out_loss() for fold in folds], axis=0)
+                fold.solve(alphas, betas, 10 * tol, max_iter, live)
+            return np.where(live, np.sum([fold.held_out_loss() for fold in folds], axis=0), np.inf)
 
         restore = len(angles) / (len(angles) - 1)  # the final fit weighs the penalties against one more angle
         trials = np.array(BETAS if beta is None else [beta / restore], np.float32)
-        losses = np.array([held_out(alphas / restore, np.full(LANES, trial)) for trial in trials])
-        chosen = trials[_first_best(losses)]
-        if alpha is None:
-            rest = [held_out(np.full(LANES, trial, np.float32), chosen) for trial in ALPHAS[1:]]
-            alphas = np.array(ALPHAS, np.float32)[_first_best(np.array([losses.min(0), *rest]))] * restore
+        losses = np.array([held_out(alphas / restore, np.full(LANES, trial), live) for trial in trials])
+        chosen, best = trials[np.argmax(losses <= losses.min(0) + TIE, axis=0)], losses.min(0)
+        rising = live & (alpha is None)
+        for trial in ALPHAS:  # a larger alpha only shrinks the image further, so a gene stops at its first loss
+            if rising.any():
+                loss = held_out(np.full(LANES, trial, np.float32), chosen, rising)
+                rising &= loss < best - TIE
+                alphas[rising], best[rising] = trial * restore, loss[rising]
         betas = chosen * restore
     solver = _Solver(design, counts, np.ones(len(counts), bool))
-    change = solver.solve(alphas, betas, tol, max_iter)
+    change = solver.solve(alphas, betas, tol, max_iter, live)
     return Fit(solver.images()[:, :genes], alphas[:genes], betas[:genes], change[:genes])
-
-
-def _first_best(losses: F64x2) -> I32:
-    """Differences of a hundredth of a nat are the solver's, not the data's; the earlier trial wins them."""
-    return np.argmax(losses <= losses.min(0) + 0.01, axis=0)
 
 
 class _Solver:
@@ -86,10 +86,10 @@ class _Solver:
         strip, pixel = np.nonzero(shares)
         self.entries = np.column_stack([strip, pixel]).astype(np.int32)
         self.shares = shares[strip, pixel].astype(np.float32)
-        self.pixels = np.zeros((3, shares.shape[1], LANES), np.float32)
+        self.pixels = _lanes(5, shares.shape[1])
         self.pixels[0] = 1
-        self.strips = np.zeros((4, len(shares), LANES), np.float32)
-        self.flows = np.zeros((len(design.neighbours), LANES), np.float32)
+        self.strips = _lanes(4, len(shares))
+        self.flows = _lanes(len(design.neighbours))
         self.sizes = shares.sum(1).astype(np.float32)
         self.coverage = shares.sum(0).astype(np.float32)
         self.degree = np.bincount(design.neighbours.ravel(), minlength=shares.shape[1]).astype(np.float32)
@@ -97,25 +97,32 @@ class _Solver:
     def images(self) -> F32x2:
         return np.maximum(self.pixels[0], 0) * self.level
 
-    def solve(self, alpha: F32, beta: F32, tol: float, max_iter: int) -> F32:
-        """Step until each gene has settled, and return the last relative change of each."""
+    def solve(self, alpha: F32, beta: F32, tol: float, max_iter: int, live: Flags) -> F32:
+        """Step until each `live` gene has settled, and return the last relative change of each."""
         level = np.where(self.level > 0, self.level, 1)
         # The duals of the variation are of the size of beta, so their steps grow with it and the image's shrink.
-        stiffness = (0.02 + 2 * beta).astype(np.float32)
+        stiffness = (0.1 + beta).astype(np.float32)
         steps = 1 / (self.coverage[:, None] + self.degree[:, None] * stiffness + np.float32(0.01))
         lanes = np.array([alpha, beta, stiffness / 2, level, BACKGROUND * self.counts.mean(0) / level], np.float32)
-        change = np.where(self.level > 0, np.inf, 0).astype(np.float32)
+        change = np.where(live & (self.level > 0), np.inf, 0).astype(np.float32)
         _descend(
             self.entries, self.shares, self.sizes, self.design.neighbours, self.counts, steps, lanes,
-            self.pixels, self.strips, self.flows, np.empty((2, *steps.shape), np.float32), change, tol, max_iter,
+            self.pixels, self.strips, self.flows, change, tol, max_iter,
         )  # fmt: skip
         return change
 
-    def held_out_loss(self) -> F64x2:
+    def held_out_loss(self) -> F64:
         counts = self.all_counts[~self.used]
         means = self.design.shares[~self.used] @ self.images() + BACKGROUND * counts.mean(0)
         size = np.maximum(means, 1e-12) / OVERDISPERSION
         return (size * math.log1p(OVERDISPERSION) + gammaln(size) - gammaln(size + counts)).sum(0)
+
+
+def _lanes(*shape: int) -> Any:
+    """Zeros with a last axis of LANES, placed so that no vector straddles two cache lines."""
+    size = math.prod(shape) * LANES
+    memory = np.zeros(size + 16, np.float32)
+    return memory[-memory.ctypes.data % 64 // 4 :][:size].reshape(*shape, LANES)
 
 
 @inline
@@ -140,12 +147,12 @@ def _project(entries: I32x2, shares: F32, images: F32x2, lanes: F32x2, means: F3
 @simd_kernel
 def _descend(
     entries: I32x2, shares: F32, sizes: F32, neighbours: I32x2, counts: F32x2, steps: F32x2, lanes: F32x2,
-    pixels: F32x3, strips: F32x3, flows: F32x2, scratch: F32x3, change: F32, tol: float, max_iter: int,
+    pixels: F32x3, strips: F32x3, flows: F32x2, change: F32, tol: float, max_iter: int,
 ) -> None:  # fmt: skip
     """`lanes` holds each gene's alpha, beta, dual step, unit and background. A settled gene's steps become zero."""
     image, ahead, pull = pixels[0], pixels[1], pixels[2]
     dual, means, tables, relax = strips[0], strips[1], strips[2], strips[3, 0]
-    before, positive = scratch[0], scratch[1]
+    before, positive = pixels[3], pixels[4]
     alpha, beta, flow_step, unit = lanes[0], lanes[1], lanes[2], lanes[3]
     zero, half, two = np.float32(0), np.float32(0.5), np.float32(2)
     slope = np.float32(math.log1p(OVERDISPERSION) / OVERDISPERSION)
