@@ -51,6 +51,11 @@ class Graph:
         return np.add(*ends, dtype=np.float64)
 
     @cached_property
+    def degrees(self) -> I64:
+        """Each node's number of edge ends."""
+        return np.bincount(self.first, minlength=self.nodes) + np.bincount(self.second, minlength=self.nodes)
+
+    @cached_property
     def adjacency(self) -> Adjacency:
         return adjacency(self.first, self.second, self.nodes)
 
