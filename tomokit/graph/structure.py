@@ -46,7 +46,7 @@ def prune_graph(graph: Graph, *, min_count: float = 2) -> Graph:
 
 
 @inline
-def _root(label: I32, node: int) -> int:
+def find_root(label: I32, node: int) -> int:
     while label[node] != node:
         label[node] = label[label[node]]
         node = label[node]
@@ -56,7 +56,7 @@ def _root(label: I32, node: int) -> int:
 @kernel
 def _join_components(first: I32, second: I32, label: I32) -> None:
     for edge in range(len(first)):
-        one, other = _root(label, first[edge]), _root(label, second[edge])
+        one, other = find_root(label, first[edge]), find_root(label, second[edge])
         label[max(one, other)] = min(one, other)
     for node in range(len(label)):
         label[node] = label[label[node]]

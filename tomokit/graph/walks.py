@@ -4,8 +4,6 @@ No power is ever formed. Walks spread from a few sources at a time for half the 
 on the nodes from which the sources' neighbours can still be reached.
 """
 
-import threading
-
 import numpy as np
 
 from tomokit.graph.exact import reduced
@@ -14,6 +12,7 @@ from tomokit.runtime.arrays import F64, I32, I64, F64x2
 from tomokit.runtime.kernels import inline, kernel
 from tomokit.runtime.memory import require_memory
 from tomokit.runtime.progress import progress
+from tomokit.runtime.scratch import per_thread
 from tomokit.runtime.threads import parallel_blocks, thread_count
 
 FLOPS_PER_STEP = 60  # what BLAS does in the time of one scattered addition
@@ -111,20 +110,24 @@ class SparseWalks:
         return steps
 
     def __call__(self, weight: F64, modulus: int) -> F64x2:
-        graph, local = self.graph, threading.local()
+        graph = self.graph
         size = 8.0 * (self.length + 1) * graph.edges + 16.0 * self.lanes * graph.nodes * thread_count()
         require_memory(size, f"paths of length {self.length}", "use a shorter --length or fewer --threads")
         start, neighbour, edge = graph.adjacency
         along, walks = weight[edge], np.zeros((self.length + 1, graph.edges))
         spread = _spread_wide if self.lanes > 1 else _spread_single
+        scratch = per_thread(
+            lambda: (
+                np.zeros((2, graph.nodes * self.lanes)),
+                *np.zeros((2, graph.nodes + 1), np.int32),
+                np.zeros(self.length + 2, np.int64),
+            )
+        )
         with progress("paths", len(self.sources)) as advance:
 
             def run(low: int, high: int) -> None:
-                if not hasattr(local, "scratch"):
-                    marks = np.zeros((2, graph.nodes + 1), np.int32)
-                    local.scratch = np.zeros((2, graph.nodes * self.lanes)), *marks, np.zeros(self.length + 2, np.int64)
                 sources = self.sources[low:high]
-                spread(start, neighbour, edge, along, sources, graph.side_a is not None, modulus, walks, *local.scratch)
+                spread(start, neighbour, edge, along, sources, graph.side_a is not None, modulus, walks, *scratch())
                 advance(high - low)
 
             parallel_blocks(run, len(self.sources), 2 * _LANES)
