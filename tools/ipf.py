@@ -14,7 +14,7 @@ ipf sections.h5 --report fit.tsv -o classical.h5
 def main(
     source: Input = "-",
     max_iter: Annotated[int, Option(min=1, metavar="N", help="Most sweeps over the three axes.")] = 1000,
-    tol: Annotated[float, Option(min=0, metavar="T", help="Residual at which a gene has converged.")] = 1e-6,
+    tol: Annotated[float, Option(min=0, metavar="T", help="Residual at which a gene has converged.")] = 1e-5,
     report: Report = None,
     output: Output = None,
 ) -> None:

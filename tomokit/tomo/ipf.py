@@ -1,55 +1,56 @@
 """Iterative proportional fitting: each gene on its own, as mask * (a x b x c)."""
 
 import logging
+from typing import Any
 
 import numpy as np
 
-from tomokit.runtime.arrays import F64x2
+from tomokit.runtime.arrays import F64
 from tomokit.tomo.profiles import by_axis, filled_tables, gene_fit, shares_and_totals
-from tomokit.tomo.scaling import MaskRuns, Scaled, residual, scale_mask
-from tomokit.tomo.values import Convergence, Reconstruction, Sections, Tissue
+from tomokit.tomo.scaling import MaskRuns, Scaled, scale_until_met
+from tomokit.tomo.values import Convergence, Reconstruction, Sections
 
 log = logging.getLogger(__name__)
 
 FLOOR = 1e-6  # the share of even expression mixed into profiles whose sections meet nowhere in the tissue
 
 
-def fit_ipf(sections: Sections, *, max_iter: int = 1000, tol: float = 1e-6) -> Reconstruction:
+def fit_ipf(sections: Sections, *, max_iter: int = 1000, tol: float = 1e-5) -> Reconstruction:
     """Rescale the mask to each gene's x, y and z profile in turn, until it misses them by a share under `tol`.
 
     A gene's total is the mean of its three. Profiles that no volume in the mask can meet give a finite compromise,
     and the convergence record says so.
     """
     shares, totals = shares_and_totals(filled_tables(sections), sections.areas)
-    factors, projected, trace = scale_to_shares(sections, shares, max_iter, tol)
-    missed = residual(shares, projected)
-    report_residuals(missed, tol)
-    x, y, z = by_axis(factors, sections.mask.shape)
-    return Reconstruction(
-        **sections.frame(),
-        scalings=(x * totals[:, None], y, z),
-        convergence=Convergence("mean residual", np.array(trace), bool(missed.max() <= tol)),
-        fit=gene_fit(sections, by_axis(projected * totals[:, None], sections.mask.shape)) | {"residual": missed},
-    ).stamped("ipf", smooth=False, max_iter=max_iter, tol=tol)
-
-
-def scale_to_shares(tissue: Tissue, shares: F64x2, max_iter: int, tol: float) -> Scaled:
-    """IPF that keeps every gene's total, also where its few counts point at voxels outside the tissue."""
-    runs = MaskRuns(tissue.mask)
-    scaled = scale_mask(runs, shares, max_sweeps=max_iter, tolerance=tol)
+    runs = MaskRuns(sections.mask)
+    scaled = scale_until_met(runs, shares, max_sweeps=max_iter, tolerance=tol)
     lost = np.flatnonzero(scaled.projected.sum(1) < 3 * (1 - FLOOR))
-    if len(lost):
-        softened = (1 - FLOOR) * shares[lost] + FLOOR * np.concatenate(tissue.areas) / len(tissue.voxels)
-        scaled.factors[lost], scaled.projected[lost], _ = scale_mask(runs, softened, max_sweeps=max_iter, tolerance=tol)
-    return scaled
+    if len(lost):  # a sparse gene whose few counts point at voxels outside the tissue must keep its total
+        softened = (1 - FLOOR) * shares[lost] + FLOOR * np.concatenate(sections.areas) / len(sections.voxels)
+        again = scale_until_met(runs, softened, max_sweeps=max_iter, tolerance=tol)
+        scaled.factors[lost], scaled.projected[lost], scaled.residuals[lost], _ = again
+    return as_reconstruction(sections, scaled, totals, tol).stamped("ipf", smooth=False, max_iter=max_iter, tol=tol)
 
 
-def report_residuals(missed: F64x2, tol: float) -> None:
-    failed = missed[missed > tol]
+def as_reconstruction(
+    sections: Sections, scaled: Scaled, totals: F64, tolerance: float | F64, **factors: Any
+) -> Reconstruction:
+    """Give the scaled shares their totals, and record and report which genes converged."""
+    residuals = np.where(totals > 0, scaled.residuals, 0)
+    failed = residuals[residuals > tolerance]
     if len(failed):
         log.warning(
-            f"{len(failed):,} of {len(missed):,} genes did not converge to their profiles (median residual "
+            f"{len(failed):,} of {len(totals):,} genes did not converge to their profiles (median residual "
             f"{np.median(failed):.2g}, worst {failed.max():.2g}); --report lists them"
         )
     else:
-        log.info(f"all {len(missed):,} genes converged")
+        log.info(f"all {len(totals):,} genes converged within {len(scaled.trace)} sweeps")
+    x, y, z = by_axis(scaled.factors, sections.mask.shape)
+    fit = gene_fit(sections, by_axis(scaled.projected * totals[:, None], sections.mask.shape))
+    return Reconstruction(
+        **sections.frame(),
+        **factors,
+        scalings=(x * totals[:, None], y, z),
+        convergence=Convergence("mean residual", np.array(scaled.trace), not len(failed)),
+        fit=fit | {"residual": residuals, "converged": residuals <= tolerance},
+    )

@@ -8,10 +8,12 @@ from tomokit.tomo.values import PerAxis, Sections, require
 LARGEST_VALUE = 1e30  # far above any count, and far below what overflows in a sum of squares
 
 
-def filled_tables(sections: Sections) -> PerAxis:
+def filled_tables(sections: Sections, *, denoised: bool = True) -> PerAxis:
     """The tables, with the density in each missing section interpolated from the measured ones on either side."""
+    if denoised and sections.denoised:
+        return tuple(table * (area > 0) for table, area in zip(sections.denoised, sections.areas, strict=True))
     filled = []
-    for table, seen, area in zip(sections.tables, sections.observed, sections.areas, strict=True):
+    for table, seen, area in zip(sections.measured, sections.observed, sections.areas, strict=True):
         require(seen.any(), "every section with tissue is missing on one axis")
         require(table.max() <= LARGEST_VALUE, f"a section holds a value above {LARGEST_VALUE:g}; scale the tables down")
         known, gaps = np.flatnonzero(seen), np.flatnonzero(~seen & (area > 0))
@@ -47,6 +49,11 @@ def gene_fit(sections: Sections, projected: PerAxis) -> dict[str, F64]:
     `misfit` is the sum of the absolute differences over the sum of both: 0 for a perfect fit, 1 for no overlap.
     """
     seen = np.concatenate(sections.observed)
-    measured, fitted = np.hstack(sections.tables)[:, seen], np.hstack(projected)[:, seen]
+    measured, fitted = np.hstack(sections.measured)[:, seen], np.hstack(projected)[:, seen]
     both = (measured + fitted).sum(1)
     return {"total": projected[0].sum(1), "misfit": np.abs(measured - fitted).sum(1) / np.where(both > 0, both, 1)}
+
+
+def axis_members(sizes: tuple[int, ...]) -> F64x2:
+    """Sections x axes: 1 where the section is cut along the axis."""
+    return np.repeat(np.eye(3), sizes, axis=0)

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tomokit import __version__
 from tomokit.errors import DataError
-from tomokit.runtime.arrays import F64, F64x2, I64x2
+from tomokit.runtime.arrays import F32x2, F64, F64x2, I64x2
 
 AXES = "xyz"
 BLOCK_VALUES = 2**21  # genes x voxels in one block: 16 MB
@@ -84,13 +84,14 @@ class Sections(Tissue):
     """Three genes x sections tables, as measured, and what turns them into `tables`, the values to reconstruct.
 
     `size_factors` and `missing` hold one value a section and default to 1 and False. `processed` replaces
-    raw / size factor after a step that is more than a scaling: logs, a polynomial fit or denoising.
+    raw / size factor after logs or a polynomial fit, and `denoised` replaces either.
     """
 
     raw: PerAxis
     size_factors: PerAxis = ()
     missing: PerAxis = ()
     processed: PerAxis = ()
+    denoised: PerAxis = ()
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -100,6 +101,7 @@ class Sections(Tissue):
         shapes = [(len(self.genes), size) for size in sizes]
         require_amounts("section tables", self.raw, shapes)
         require_amounts("processed tables", self.processed, shapes if self.processed else [])
+        require_amounts("denoised tables", self.denoised, shapes if self.denoised else [])
         require_amounts("size factors", self.size_factors, [(size,) for size in sizes])
         require_amounts("missing sections", self.missing, [(size,) for size in sizes])
         require(all(factors.min() > 1e-100 for factors in self.size_factors), "size factors must be positive")
@@ -111,10 +113,15 @@ class Sections(Tissue):
         return tuple((area > 0) & ~missing for area, missing in zip(self.areas, self.missing, strict=True))
 
     @cached_property
-    def tables(self) -> PerAxis:
-        """The normalised values; 0 in the sections that are not `observed`."""
+    def measured(self) -> PerAxis:
+        """The normalised values before any denoising; 0 in the sections that are not `observed`."""
         values = self.processed or [raw / factors for raw, factors in zip(self.raw, self.size_factors, strict=True)]
         return tuple(np.where(seen, table, 0.0) for table, seen in zip(values, self.observed, strict=True))
+
+    @property
+    def tables(self) -> PerAxis:
+        """The values to reconstruct."""
+        return self.denoised or self.measured
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -154,14 +161,21 @@ class Volume(Expression):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Reconstruction(Expression):
-    """Factored expression: mask * (sum over r of loadings[g, r] x[r] y[r] z[r]) * a[g] b[g] c[g].
+    """Factored expression, the product of up to three parts inside the mask.
 
-    `components` are the x, y, z that genes share (sections x rank), `scalings` each gene's own a, b, c
-    (genes x sections); either part may be absent. `fit` holds named columns with one value a gene.
+    - A mixture, `loadings @ shapes.T`. The shapes are `programmes` (tissue voxels x rank), or the outer products of
+      `components` (sections x rank, for x, y and z).
+    - A bend, `positive(weights @ patterns.T)`, from signed `patterns` (tissue voxels x rank).
+    - The outer product of each gene's own `scalings` (genes x sections, for x, y and z).
+
+    `fit` holds named columns with one value a gene.
     """
 
     loadings: F64x2 | None = None
     components: PerAxis = ()
+    programmes: F32x2 | None = None
+    weights: F32x2 | None = None
+    patterns: F32x2 | None = None
     scalings: PerAxis = ()
     convergence: Convergence
     fit: Mapping[str, F64] = field(default_factory=dict)
@@ -172,27 +186,42 @@ class Reconstruction(Expression):
         require(self.loadings is not None or self.scalings, "there are no factors")
         require_amounts("scalings", self.scalings, [(genes, size) for size in sizes] if self.scalings else [])
         if self.loadings is not None:
-            rank = self.loadings.shape[-1:]
-            require_amounts("factors", (self.loadings, *self.components), [(size, *rank) for size in (genes, *sizes)])
+            shapes = self.components if self.programmes is None else (self.programmes,)
+            rows = sizes if self.programmes is None else (len(self.voxels),)
+            rank = self.loadings.shape[1:][:1] or (0,)
+            require_amounts("factors", (self.loadings, *shapes), [(size, *rank) for size in (genes, *rows)])
+        if self.weights is not None or self.patterns is not None:
+            weights, patterns = np.asarray(self.weights, np.float32), np.asarray(self.patterns, np.float32)
+            fitting = weights.ndim == 2 and (len(weights), *patterns.shape) == (genes, len(self.voxels), len(weights.T))
+            require(
+                fitting and np.isfinite(weights.sum() + patterns.sum()), "the patterns do not fit the genes and mask"
+            )
         require(all(column.shape == (genes,) for column in self.fit.values()), "the fit table does not fit the genes")
 
     def expand(self, gene_indices: ArrayLike) -> F64x2:
         chosen = np.asarray(gene_indices, np.intp)
         values = np.ones((len(chosen), len(self.voxels)))
         if self.loadings is not None:
-            x, y, z = (part[index] for part, index in zip(self.components, self.voxels.T, strict=True))
-            values = self.loadings[chosen] @ (x * y * z).T
+            for start in range(0, len(self.voxels), 4096):
+                part = slice(start, start + 4096)
+                values[:, part] = self.loadings[chosen] @ self._shapes(part).T
+        if self.weights is not None and self.patterns is not None:
+            values *= positive(self.weights[chosen] @ self.patterns.T)
         for scaling, index in zip(self.scalings, self.voxels.T, strict=False):
-            values *= scaling[chosen][:, index]
+            values *= scaling[chosen].take(index, axis=1)
         return values
 
+    def _shapes(self, part: slice) -> NDArray[Any]:
+        if self.programmes is not None:
+            return self.programmes[part]
+        x, y, z = (factor[index] for factor, index in zip(self.components, self.voxels[part].T, strict=True))
+        return x * y * z
 
-def find_genes(genes: Sequence[str], names: Sequence[str]) -> list[int]:
-    index = {gene: number for number, gene in enumerate(genes)}
-    unknown = [name for name in names if name not in index]
-    if unknown:
-        raise DataError(f"there is no gene {unknown[0]!r}; the genes are named like {genes[0]!r}")
-    return [index[name] for name in names]
+
+def positive(field: NDArray[Any]) -> NDArray[Any]:
+    """exp(asinh(field)): like exp near 0, but it grows only linearly, so a wrong guess makes no spike."""
+    size = np.abs(field) + np.sqrt(field * field + 1)
+    return np.where(field < 0, 1 / size, size)
 
 
 def section_areas(mask: Mask) -> PerAxis:
