@@ -8,7 +8,7 @@ from typing import NoReturn
 
 from tomokit.errors import TomokitError
 
-EXTRAS = {"matplotlib": "plot", "anndata": "formats", "tifffile": "formats", "ot": "align"}
+EXTRAS = {"matplotlib": "plot", "PIL": "plot", "anndata": "formats", "tifffile": "formats", "ot": "align"}
 
 
 def main() -> NoReturn:
