@@ -22,7 +22,8 @@ def main(
     first. Each gene is standardised, so its abundance has no say; constant genes are left out and counted.
 
     Sections give each gene its three profiles, per unit of area. Patterns of more than 1,024 voxels are compared
-    through a random sketch that keeps their distances to about 2%. The best of four starts is kept.
+    through a random sketch that keeps their distances to about 2%. The best of two to ten starts is kept, the more
+    the smaller the job.
     """
     from tomokit.io.spots import read_located
     from tomokit.io.tables import write_table

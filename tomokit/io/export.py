@@ -159,7 +159,11 @@ def _write_tiff(part: _Part, target: Target) -> None:
 
     shape = (len(part.genes), *part.mask.shape[::-1])
     identity = hashlib.sha256(repr((part.names(), part.volume.history, shape)).encode()).digest()[:16]
-    metadata = {"axes": "CZYX", "Channel": {"Name": part.names()}, "UUID": str(uuid.UUID(bytes=identity))}
+    metadata: dict[str, Any] = {
+        "axes": "CZYX",
+        "Channel": {"Name": part.names()},
+        "UUID": str(uuid.UUID(bytes=identity)),
+    }
     if part.volume.voxel_size != (1, 1, 1):
         metadata |= {f"PhysicalSize{axis}": size for axis, size in zip("XYZ", part.volume.voxel_size, strict=True)}
     big = 4 * np.prod(shape) + 300 * shape[0] * shape[1] > 2**31

@@ -108,22 +108,24 @@ def _from_table(source: Source, by: str | None) -> Spots:
     parts = stream_table(source, known=("x", "y", "z", "spot", "node"), what="a spot table")
     first = next(parts)
     axes, ids, texts, genes = _roles(first, by)
+    label_columns = {first.names[column] or "spot": column for column in sorted(ids + texts)}
+    if len(label_columns) < len(ids + texts):
+        raise first.error("two columns of text have one name, or none; rename them")
     positions, values, labels, size = [], [], [], 0
     for part in itertools.chain([first], parts):
         positions.append(part.numbers(axes))
         values.append(_compact(part.numbers(genes).T) if genes else np.empty((0, part.rows)))
-        labels.append(part.frame(sorted(ids + texts)))
+        labels.append(pl.DataFrame({name: part.text(column) for name, column in label_columns.items()}))
         size += values[-1].nbytes
         require_memory(2 * size, f"reading {source.name}, up to here,", "use fewer genes, or a sparse .h5ad file")
     names, table, frame = [first.names[gene] for gene in genes], np.hstack(values), pl.concat(labels)
     if not table.shape[1]:
         raise first.error("the table has no spots")
-    text_names = [first.names[column] for column in texts]
+    text_names = [first.names[column] or "spot" for column in texts]
     if texts and first.find("node") is not None:
         names, table = _with_indicators(names, table, [frame[name] for name in text_names])
     elif texts:
         log.info(f"{source.name}: not genes, as they hold text: {', '.join(text_names[:8])}")
-    frame = frame.rename({"": "spot"}) if "" in frame.columns and "spot" not in frame.columns else frame
     try:
         return Spots(positions=np.vstack(positions), genes=names, values=table, labels=frame if frame.width else None)
     except DataError as error:
@@ -161,8 +163,8 @@ def _roles(table: Table, by: str | None) -> tuple[list[int], list[int], list[int
 def holds_text(table: Table, column: int) -> bool:
     """Whether a column is mostly words, or all empty."""
     text = table.text(column)
-    numbers = text.str.contains(NUMBER).sum()
-    words = (~text.str.to_lowercase().is_in(["", "na", "nan"])).sum() - numbers
+    numbers = int(text.str.contains(NUMBER).sum())
+    words = int((~text.str.to_lowercase().is_in(["", "na", "nan"])).sum()) - numbers
     return bool(words > numbers or (text == "").all())
 
 

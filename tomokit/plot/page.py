@@ -27,7 +27,8 @@ def cloud_page(cloud: Cloud, title: str) -> bytes:
     parts = cloud.parts()
     rows = np.concatenate(list(parts.values()))
     require_page_room(len(rows), len(cloud.colourings))
-    groups, places, palettes = [], [], {}
+    groups, places = [], []
+    palettes: dict[str, int] = {}
     for name, members in parts.items():
         points = cloud.positions[members]
         points = np.pad(points - (points.min(0) + points.max(0)) / 2, ((0, 0), (0, 3 - points.shape[1])))

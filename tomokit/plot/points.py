@@ -90,7 +90,7 @@ def _draw(axes: Axes, panel: Panel, colouring: Colouring, inches: float) -> None
     cover = 1.3 if panel.positions.shape[1] == 3 else 0.8  # enough in 3D that the front hides the back
     diameter = min(cover * inches * math.sqrt(max(np.ptp(points / span, axis=0).prod(), 0.1) / len(rows)), 0.09)
     if len(rows) <= MOST_MARKERS:
-        axes.scatter(*points.T, s=(72 * diameter) ** 2, c=colours / 255, linewidths=0)
+        axes.scatter(points[:, 0], points[:, 1], s=(72 * diameter) ** 2, c=colours / 255, linewidths=0)
     else:
         pitch, reach = span / (inches * PIXELS), max(round(diameter * PIXELS / 2), 1)
         image = _paint(np.round((points - low) / pitch).astype(np.int64), colours, reach)

@@ -70,7 +70,7 @@ def bin_spots(
         f"{len(kept):,} of {len(spots.genes):,} genes"
     )
     values = ComputedRows((len(kept), len(members)), lambda rows: binned(kept[rows]))
-    volume = Volume(genes=[spots.genes[gene] for gene in kept], mask=mask, voxel_size=edges, values=values)
+    volume = Volume(genes=[spots.genes[gene] for gene in kept.tolist()], mask=mask, voxel_size=edges, values=values)
     return volume.stamped(
         "bin-spots", shape=grid, origin=positions.min(0), log_normalize=log_normalize, top_genes=top_genes
     )

@@ -16,7 +16,7 @@ from tomokit.tomo.values import Sections, require
 log = logging.getLogger(__name__)
 
 SKETCH = 1024
-STARTS = 4
+EFFORT = 2_000_000  # genes x clusters x starts
 
 
 def cluster_genes(tissue: Located | Sections, *, clusters: int = 100, seed: int = 0) -> pl.DataFrame:
@@ -33,7 +33,7 @@ def cluster_genes(tissue: Located | Sections, *, clusters: int = 100, seed: int 
         len(varied) >= clusters, f"only {len(varied):,} genes vary, too few for {clusters:,} clusters; lower --clusters"
     )
     patterns = patterns[varied]
-    states = np.random.SeedSequence(seed).generate_state(STARTS).tolist()
+    states = np.random.SeedSequence(seed).generate_state(np.clip(EFFORT // (len(varied) * clusters), 2, 10)).tolist()
 
     def fit(state: int) -> KMeans:
         with threadpool_limits(1, "openmp"):  # its threads add up in the order in which they finish
@@ -46,7 +46,7 @@ def cluster_genes(tissue: Located | Sections, *, clusters: int = 100, seed: int 
     log.info(
         f"{len(varied):,} genes in {np.count_nonzero(sizes)} clusters; {len(tissue.genes) - len(varied):,} constant"
     )
-    return pl.DataFrame({"gene": [tissue.genes[gene] for gene in varied], "cluster": rank[labels]})
+    return pl.DataFrame({"gene": [tissue.genes[gene] for gene in varied.tolist()], "cluster": rank[labels]})
 
 
 def _profiles(sections: Sections) -> F32x2:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from tomokit.runtime.arrays import F64, I64, F32x2, F64x2, I32x2
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_blocks, parallel_map
 from tomokit.tomo.values import Mask, require
 
 REACH = 5.3  # bandwidths, beyond which a Gaussian weight is under a millionth
@@ -25,8 +25,9 @@ def touching(mask: Mask) -> I32x2:
 
 def nearest(positions: F64x2, count: int) -> I32x2:
     """Pairs of each spot and its `count` nearest others."""
-    spots = np.arange(len(positions))
-    found = _tree(positions).query(positions, count + 1)[1]
+    tree = _tree(positions)
+    spots = tree.indices  # in the tree's order, one search finds the last one's nodes in the cache
+    found = np.vstack(parallel_blocks(lambda i, j: tree.query(positions[spots[i:j]], count + 1)[1], len(spots), 2**15))
     itself = found == spots[:, None]
     itself[~itself.any(1), -1] = True  # among coincident spots it may not have been returned
     return np.column_stack([spots.repeat(count), found[~itself]]).astype(np.int32)

@@ -141,7 +141,7 @@ def reconstruct_strips(
         **settings,
         tol=tol,
         max_iter=max_iter,
-        unconverged=[strips.genes[gene] for gene in np.flatnonzero(unconverged)],
+        unconverged=[strips.genes[gene] for gene in np.flatnonzero(unconverged).tolist()],
     )
 
 

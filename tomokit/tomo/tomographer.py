@@ -49,7 +49,7 @@ def fit_slice(
     counts = np.pad(counts, ((0, 0), (0, LANES - genes)))
     alphas = np.full(LANES, alpha or 0.0, np.float32)
     betas = np.full(LANES, BETAS[-1] if beta is None else beta, np.float32)
-    live = counts.any(0)
+    live: Flags = counts.max(0) > 0
     angles = np.unique(design.angle)
     if len(angles) > 1 and (alpha is None or beta is None):
         folds = [_Solver(design, counts, design.angle != left_out) for left_out in angles]
