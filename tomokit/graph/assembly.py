@@ -49,7 +49,7 @@ def assemble(rows: Rows, sides: Sides) -> dict[str, Graph]:
 
 
 def _graphs(rows: Rows, sides: Sides) -> dict[str, Graph]:
-    names, side_a, first, second = _settle_sides(rows, sides)
+    names, side_a, first, second = settle_sides(rows, sides)
     count, group = rows.count, rows.group.codes if rows.group else None
     others = dict(rows.others)
     if not count.all():
@@ -88,7 +88,8 @@ def _graphs(rows: Rows, sides: Sides) -> dict[str, Graph]:
     return graphs
 
 
-def _settle_sides(rows: Rows, sides: Sides) -> tuple[pl.Series, int | None, I32, I32]:
+def settle_sides(rows: Rows, sides: Sides) -> tuple[pl.Series, int | None, I32, I32]:
+    """All ids, how many of them are side a, and the numbers of each row's ends among them."""
     (first, left), (second, right) = rows.first, rows.second
     names = pl.concat([left.alias("node"), right.alias("node")], rechunk=True)
     second = second + np.int32(len(left))

@@ -111,11 +111,13 @@ def read_edge_table(origin: Origin, *, columns: Sequence[str] | None, header: bo
     return read_table(origin, header=header, known=_KNOWN, what="an edge table")
 
 
-def edge_rows(table: Table, columns: Sequence[str] | None, by: str | None) -> tuple[Rows, Sides]:
-    """The table's rows, and the sides that its header implies."""
+def edge_rows(
+    table: Table, columns: Sequence[str] | None, by: str | None, *, only: int | None = None
+) -> tuple[Rows, Sides]:
+    """The table's rows, and the sides that its header implies. With `only`, that column is no count and the rest are not read."""
     group = group_column(table, by)
     form = next((form for form in _FORMS if all(table.find(name) is not None for name in form.ids)), None)
-    chosen = [table.index(name) for name in columns] if columns else _usual_columns(table, form, group)
+    chosen = [table.index(name) for name in columns] if columns else _usual_columns(table, form, {group, only})
     if len(set(chosen) - {group}) < max(len(chosen), 2) or len(chosen) > 3:
         raise table.error(
             "--columns takes two id columns and an optional count, all different and none the --by column"
@@ -123,7 +125,7 @@ def edge_rows(table: Table, columns: Sequence[str] | None, by: str | None) -> tu
     first, second = (Coded(*table.id_codes(column)) for column in chosen[:2])
     count = table.number(chosen[2], non_negative=True) if chosen[2:] else np.ones(table.rows)
     others: dict[str, Coded] = {}
-    for column in range(table.width):
+    for column in range(table.width) if only is None else ():
         if column not in (*chosen, group) and table.names[column]:
             name = column_name(table, column)
             name = "reads" if form and name_key(name) == form.reads else name
@@ -136,8 +138,8 @@ def edge_rows(table: Table, columns: Sequence[str] | None, by: str | None) -> tu
     return rows, form.sides if form and named else None
 
 
-def _usual_columns(table: Table, form: _Form | None, group: int | None) -> list[int]:
-    free = [column for column in range(table.width) if column != group]
+def _usual_columns(table: Table, form: _Form | None, taken: set[int | None]) -> list[int]:
+    free = [column for column in range(table.width) if column not in taken]
     if not table.names[0] and len(free) > 2:  # row names from R or pandas
         free = free[1:]
     if form:

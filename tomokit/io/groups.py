@@ -26,6 +26,11 @@ def column_name(table: Table, column: int) -> str:
     return table.names[column] if table.has_header and table.names[column] else f"column_{column + 1}"
 
 
+def first_occurrences(frame: pl.DataFrame) -> pl.Series:
+    """Flag the rows that repeat no earlier one."""
+    return frame.select(pl.struct(pl.all()).is_first_distinct()).to_series()
+
+
 def sort_by_group(group: I32, groups: int) -> tuple[I64, I64]:
     """The order that brings each group's members together, and where each group starts and the last one stops."""
     order = np.argsort(group.astype(np.uint16) if groups <= 1 << 16 else group, kind="stable")  # a radix sort

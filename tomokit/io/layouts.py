@@ -6,7 +6,7 @@ import polars as pl
 from tomokit.graph.convert import AXES, layout_to_frame
 from tomokit.graph.values import Layout
 from tomokit.groups import Groups
-from tomokit.io.groups import column_name, group_column, sort_by_group, write_groups
+from tomokit.io.groups import column_name, first_occurrences, group_column, sort_by_group, write_groups
 from tomokit.io.input import Origin
 from tomokit.io.output import Target
 from tomokit.io.table import Table
@@ -34,9 +34,7 @@ def read_layouts(origin: Origin | Table, *, header: bool | None = None, by: str 
         member, values = table.id_codes(group)
         keys = values.to_list()
     place = 2 * member + in_b
-    repeated = (
-        ~pl.DataFrame({"node": names, "place": place}).select(pl.struct(pl.all()).is_first_distinct()).to_series()
-    )
+    repeated = ~first_occurrences(pl.DataFrame({"node": names, "place": place}))
     if repeated.any():
         row = int(repeated.arg_max() or 0)
         raise table.error(

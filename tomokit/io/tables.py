@@ -2,7 +2,7 @@
 
 import dataclasses
 import io
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -71,6 +71,14 @@ def write_table(table: "pl.DataFrame | Iterable[pl.DataFrame]", target: Target =
     with open_output(target) as file:
         for text in format_table(table):
             file.write(text)
+
+
+def metric_frame(metrics: Mapping[str, float | str]) -> "pl.DataFrame":
+    """`metric value` rows; counts stay whole, and other numbers keep ten digits."""
+    import polars as pl
+
+    values = [f"{value:.10g}" if isinstance(value, float) else str(value) for value in metrics.values()]
+    return pl.DataFrame({"metric": list(metrics), "value": values}, {"metric": pl.String, "value": pl.String})
 
 
 def format_table(table: "pl.DataFrame | Iterable[pl.DataFrame]", *, header: bool = True) -> Iterator[bytes]:
