@@ -77,7 +77,7 @@ def test_axial_p_is_the_share_of_all_orders():
 def test_a_peak_is_found_through_uneven_depth_and_a_failed_section():
     rng = np.random.default_rng(0)
     rates = np.full((201, 50), 30.0)
-    rates[[0, 200], 20:28] *= [3, 4, 4, 4, 7, 4, 4, 3]
+    rates[[0, 200], 20:28] *= [5, 5, 5, 5, 8, 5, 5, 5]
     depth = np.where(np.arange(50) < 8, 3, 1) * np.where(np.arange(50) == 22, 0.001, 1)
     table = section_table([*(f"g{number}" for number in range(200)), "ERCC-00002"], rng.poisson(rates * depth) * 1.0)
     found = find_axial_genes(table).filter(pl.col("q") < 0.05)

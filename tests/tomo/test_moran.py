@@ -103,13 +103,17 @@ def test_tied_top_spots_do_not_depend_on_the_row_order():
     assert scores[0].to_list() == pytest.approx(scores[1].to_list(), abs=1e-5)
 
 
-@pytest.mark.parametrize(
-    ("factor", "shift", "cause"), [(25, 0, "units differ"), (1, 5000, "do not overlap"), (1, 70, "overlap")]
-)
+@pytest.mark.parametrize(("factor", "shift", "cause"), [(25, 0, "units differ"), (1, 5000, "do not overlap")])
 def test_sets_in_other_frames_are_refused(factor, shift, cause):
     spots = wavy_spots(400, 0)
     with pytest.raises(DataError, match=cause):
-        compare_moran(dataclasses.replace(spots, positions=spots.positions * factor + [shift + 20, 0]), spots)
+        compare_moran(dataclasses.replace(spots, positions=spots.positions * factor + [shift, 0]), spots)
+
+
+def test_sets_that_barely_meet_get_a_warning(caplog):
+    spots = wavy_spots(400, 0)
+    compare_moran(dataclasses.replace(spots, positions=spots.positions + np.array([70, 0])), spots)
+    assert "centres are 70 apart" in caplog.text
 
 
 @pytest.mark.parametrize("align", [False, True])
@@ -133,7 +137,8 @@ def test_alignment_undoes_a_rigid_motion_between_different_samples(dims, count, 
     turn = special_ortho_group.rvs(dims, random_state=count) * ([mirror] + [1] * (dims - 1))
     start = dataclasses.replace(moving, positions=moving.positions @ turn + 300, values=moving.values * 50)
     moved = align_slices(start, fixed, published=published, alpha=1e-7 if published else None)
-    assert np.linalg.norm(moved.positions - moving.positions, axis=1).mean() < 5
+    errors = moved.positions - moving.positions  # two samples differ by chance in their centres, too
+    assert np.linalg.norm(errors.mean(0)) < 100 / count**0.5 and errors.std(0).max() < 3
     assert cdist(moved.positions[:9], moved.positions[:9]) == pytest.approx(
         cdist(start.positions[:9], start.positions[:9])
     )

@@ -75,4 +75,4 @@ def test_strips_that_miss_the_mask_are_refused(truth):
     with pytest.raises(DataError, match="count from 0"):
         reconstruct_strips(dataclasses.replace(strips, slice=strips.slice + 1), truth.mask)
     with pytest.raises(DataError, match="count strips from 0"):
-        reconstruct_strips(dataclasses.replace(strips, strip=strips.strip + 1), np.ones((14, 12, 2), bool) & truth.mask)
+        reconstruct_strips(dataclasses.replace(strips, strip=strips.strip + 1), truth.mask)

@@ -1,7 +1,6 @@
 """Gene sets and tables of clusters."""
 
-import csv
-import io
+import re
 
 import polars as pl
 
@@ -16,13 +15,11 @@ def read_gene_sets(origin: Origin) -> dict[str, list[str]]:
     source.require("text", what="gene sets in GMT format")
     sets: dict[str, list[str]] = {}
     try:
-        reader = csv.reader(io.StringIO(source.read().decode("utf-8-sig"), newline=None), delimiter="\t", strict=True)
-        rows = [(reader.line_num, [field.strip() for field in row]) for row in reader]
+        lines = re.split(r"\r\n?|\n", source.read().decode("utf-8-sig"))
     except UnicodeDecodeError as error:
         raise DataError("this is not UTF-8 text; save it as UTF-8", source=source.name) from error
-    except csv.Error as error:
-        raise DataError(f"{error}; mend the line's quotes", source=source.name, line=reader.line_num) from error
-    for line, row in rows:
+    for line, text in enumerate(lines, 1):
+        row = [field.strip(' "') for field in text.split("\t")]
         if not any(row) or row[0].startswith("#"):
             continue
         if len(row) < 2 or not row[0]:

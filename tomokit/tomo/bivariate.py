@@ -12,7 +12,7 @@ from tomokit.runtime.memory import require_memory
 from tomokit.runtime.progress import progress
 from tomokit.runtime.threads import parallel_map
 from tomokit.tomo.alignment import Outline, alignment_genes, find_motion, outline
-from tomokit.tomo.neighbours import GaussianWeights, require_same_units, spacing
+from tomokit.tomo.neighbours import GaussianWeights, radius, require_same_units, spacing
 from tomokit.tomo.spots import Located, Spots, positions_of, shared_genes, standardise
 from tomokit.tomo.values import AXES, require
 
@@ -70,6 +70,9 @@ def compare_moran(
         weights = parallel_map(place, pairs)
     totals = np.array(parallel_map(GaussianWeights.total, weights))
     require(totals.max() > 0, "the two sets do not overlap; move one onto the other with align-slices or --align")
+    offset = float(np.linalg.norm(here.positions.mean(0) - there.positions.mean(0)))
+    if not align and offset > radius(there.positions) / 2:
+        log.warning(f"the two sets' centres are {offset:.4g} apart; unless they share an origin, align them first")
     batch = max(64, BATCH_VALUES // (len(here.positions) + len(there.positions)))
     scores = []
     with progress("Moran's I", count) as advance:

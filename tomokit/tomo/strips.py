@@ -155,12 +155,15 @@ def _designs(strips: Strips, mask: Mask) -> tuple[dict[int, Design], dict[int, I
     )
     require(strips.strip.min() >= 0 and strips.values.max() < 1e15, "strips count from 0, and values are under 1e15")
     designs, columns = {}, {}
+    totals, fits_if_lower = strips.values.sum(0), np.zeros(len(strips.slice), bool)
     for number in np.unique(strips.slice).tolist():
         plane, here = mask.take(number, strips.axis), np.flatnonzero(strips.slice == number)
         rows, used = [], []
         for angle in np.unique(strips.angle[here]) if plane.any() else ():
             shares, listed = _shares(plane, angle, strips.width), here[strips.angle[here] == angle]
-            listed = listed[np.isin(strips.strip[listed], np.flatnonzero(shares.any(1)))]
+            held = np.flatnonzero(shares.any(1))
+            fits_if_lower[listed] = np.isin(strips.strip[listed] - 1, held)
+            listed = listed[np.isin(strips.strip[listed], held)]
             rows.append(shares[strips.strip[listed]])
             used += listed.tolist()
         if used:
@@ -169,10 +172,13 @@ def _designs(strips: Strips, mask: Mask) -> tuple[dict[int, Design], dict[int, I
     require(designs, "no strip holds tissue; check the mask, --slice-axis and --strip-width")
     inside = np.concatenate(list(columns.values()))
     if len(inside) < len(strips.slice):
-        totals = strips.values.sum(0)
         share = 1 - totals[inside].sum() / totals.sum() if totals.any() else 0
         cause = f"{len(totals) - len(inside):,} strips with {share:.1%} of the signal lie outside the mask"
-        require(share < 0.05, f"{cause}; count strips from 0, and check the mask, --slice-axis and --strip-width")
+        counted_from_1 = np.delete(totals, inside).any() and fits_if_lower[totals > 0].all()
+        require(
+            share < 0.05 and not counted_from_1,
+            f"{cause}; count strips from 0, and check the mask, --slice-axis and --strip-width",
+        )
         log.info(f"{cause} and are left out")
     return designs, columns
 
