@@ -20,6 +20,7 @@ from tomokit.io.output import Target, open_output
 JOINERS = {
     "table": "tomokit.io.groups",
     "genes": "tomokit.io.gene_shards",
+    "tuning": "tomokit.io.tuning_shards",
 }
 
 

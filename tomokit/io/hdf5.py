@@ -8,7 +8,7 @@ import shutil
 import tempfile
 import zlib
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import Any, BinaryIO, TypeVar
 
 import h5py
 import numpy as np
@@ -30,7 +30,13 @@ MAKERS = {"sections": "load-sections or project-volume", "volume": "bin-spots", 
 
 def write_hdf5(value: Tissue, target: Target = None) -> None:
     """Write a value to a path, or to stdout for None and `-`. The same value always gives the same bytes."""
-    with open_output(target, binary=True) as output, tempfile.SpooledTemporaryFile(SPOOL_BYTES) as spool:
+    with open_output(target, binary=True) as output:
+        dump_hdf5(value, output)
+
+
+def dump_hdf5(value: Tissue, output: BinaryIO) -> None:
+    """Write to an open stream, which need not be seekable."""
+    with tempfile.SpooledTemporaryFile(SPOOL_BYTES) as spool:
         # These versions checksum their metadata, and every HDF5 library since 1.10 reads them.
         with h5py.File(spool, "w", libver=("v110", "v110")) as file:
             _store(file, value)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tomokit.runtime.arrays import F64, F64x2, I32x2, I64
+from tomokit.runtime.arrays import F64, I64, F64x2, I32x2
 from tomokit.runtime.kernels import inline, simd_kernel
 from tomokit.runtime.progress import progress
 from tomokit.runtime.threads import parallel_blocks
@@ -17,7 +17,6 @@ from tomokit.tomo.values import Mask
 
 LANES = 64  # genes that share one pass over the runs
 SWEEPS_BETWEEN_CHECKS = 16
-STALLED = 1e-5  # relative gain in a sweep under which a gene's profiles are taken to contradict each other
 CEILING = 1e90  # three such factors still multiply to a finite number
 
 
@@ -79,9 +78,15 @@ def _in_fours(owner: I64, first: I64, second: I64, zeros: int) -> I32x2:
 
 
 def scale_until_met(
-    sweep: Sweep, targets: F64x2, *, max_sweeps: int, tolerance: float | F64, start: F64x2 | None = None
+    sweep: Sweep,
+    targets: F64x2,
+    *,
+    max_sweeps: int,
+    tolerance: float | F64,
+    start: F64x2 | None = None,
+    least_gain: float = 1e-5,
 ) -> Scaled:
-    """Fit each row of `targets`, three profiles that sum to 1, until it is met or stops improving."""
+    """Fit each row of `targets`, three profiles that sum to 1, until it is met or a sweep gains under `least_gain`."""
     factors, projected = np.ones_like(targets) if start is None else start.copy(), np.zeros_like(targets)
     latest, tolerance = np.full(len(targets), np.inf), np.broadcast_to(tolerance, len(targets))
     active = np.arange(len(targets))
@@ -101,7 +106,7 @@ def scale_until_met(
             met = np.sum(parallel_blocks(block, len(active), LANES), axis=0)
             now = latest[active]
             trace += list((met + latest.sum() - now.sum()) / len(targets))
-            going = (now > tolerance[active]) & (np.abs(before - now) > STALLED * sweeps * now)
+            going = (now > tolerance[active]) & (np.abs(before - now) > least_gain * sweeps * now)
             going &= factors[active].max(1) < CEILING**0.6
             advance(int(np.sum(~going)))
             active = active[going]

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from tomokit import __version__
 from tomokit.errors import DataError
-from tomokit.runtime.arrays import F32x2, F64, F64x2, I64x2
+from tomokit.runtime.arrays import F64, F32x2, F64x2, I64x2
 
 AXES = "xyz"
 BLOCK_VALUES = 2**21  # genes x voxels in one block: 16 MB
@@ -222,6 +222,14 @@ def positive(field: NDArray[Any]) -> NDArray[Any]:
     """exp(asinh(field)): like exp near 0, but it grows only linearly, so a wrong guess makes no spike."""
     size = np.abs(field) + np.sqrt(field * field + 1)
     return np.where(field < 0, 1 / size, size)
+
+
+def find_genes(genes: Sequence[str], names: Sequence[str]) -> list[int]:
+    index = {gene: number for number, gene in enumerate(genes)}
+    unknown = [name for name in names if name not in index]
+    if unknown:
+        raise DataError(f"there is no gene {unknown[0]!r}; the genes are named like {genes[0]!r}")
+    return [index[name] for name in names]
 
 
 def section_areas(mask: Mask) -> PerAxis:
