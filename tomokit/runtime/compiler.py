@@ -42,14 +42,14 @@ def machine_code(kernel: Kernel, machine: Any) -> bytes:
     return machine.emit_object(module)
 
 
-def _jit(piece: Inline, reorder: bool, **options: bool) -> Any:
+def _jit(piece: Inline, reorder: bool, **options: Any) -> Any:
     function: Any = piece.function
     scope = dict(function.__globals__)
     for name, value in piece.globals_used().items():
         if isinstance(value, Inline):
             scope[name] = _jit(value, reorder, **options)
     twin = types.FunctionType(function.__code__, scope, function.__name__, function.__defaults__)
-    return numba.njit(twin, error_model="numpy", fastmath=reorder and REORDERING, no_cfunc_wrapper=True, **options)
+    return numba.njit(twin, error_model="numpy", fastmath=reorder and REORDERING, **options)
 
 
 def _keep_only_entry(module: Any, machine: Any) -> None:

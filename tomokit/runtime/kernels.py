@@ -24,7 +24,7 @@ from tomokit.runtime import cache
 P = ParamSpec("P")
 R = TypeVar("R")
 
-SCALARS = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
+SCALARS: dict[type, Any] = {int: ctypes.c_int64, float: ctypes.c_double, bool: ctypes.c_int64}
 _loading = threading.Lock()
 
 
