@@ -3,26 +3,47 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 SHELL := bash
 .SHELLFLAGS := -e -o pipefail -c
+PACKAGING := pyproject.toml $(wildcard man/*.[15])
 
-.PHONY: install test lint
+.PHONY: install demo test test-install test-slurm lint man bench
+.PHONY: graph-experiment path-variants tomography-comparison
 
 install: .venv/installed
 
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: pyproject.toml | .venv/bin/python
-	$(BIN)/pip install --quiet --editable '.[all]'
+.venv/installed: $(PACKAGING) | .venv/bin/python
+	.venv/bin/pip install --quiet --editable '.[all]'
 	touch $@
 
-.venv/installed-test: pyproject.toml | .venv/bin/python
-	$(BIN)/pip install --quiet --editable '.[test]'
+.venv/installed-test: $(PACKAGING) | .venv/bin/python
+	.venv/bin/pip install --quiet --editable '.[test]'
 	touch $@ .venv/installed
 
+demo: .venv/installed
+	mkdir -p build/demo
+	cd build/demo && ../../tests/demo.sh
+
 test: .venv/installed-test
-	$(BIN)/pytest --numprocesses auto
+	.venv/bin/pytest --numprocesses auto $(ARGS)
+
+test-install: .venv/installed-test
+	tests/install.sh
+
+test-slurm: .venv/installed-test
+	tests/slurm/with-slurm.sh .venv/bin/pytest --verbose tests/slurm $(ARGS)
 
 lint: .venv/installed-test
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	$(BIN)/mypy
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+
+man: .venv/installed
+	.venv/bin/python man/generate.py
+
+bench: .venv/installed
+	.venv/bin/python -m benchmarks.bench $(ARGS)
+
+graph-experiment path-variants tomography-comparison: .venv/installed
+	.venv/bin/python -m benchmarks.$(subst -,_,$@) $(ARGS)

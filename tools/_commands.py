@@ -21,10 +21,25 @@ SETTINGS: dict[str, Any] = {
     "context_settings": {"help_option_names": ["-h", "--help"], "max_content_width": 110},
 }
 
+HOUSEKEEPING = ("completion", "precompile")  # these run only as `tomokit NAME`
+
 
 def command_names() -> list[str]:
     modules = pkgutil.iter_modules([os.path.dirname(__file__)])
     return sorted(module.name.replace("_", "-") for module in modules if not module.name.startswith("_"))
+
+
+def invocation(name: str) -> str:
+    return f"tomokit {name}" if name in HOUSEKEEPING else name
+
+
+def limit_threads(count: int | None) -> None:
+    """Call this before NumPy or polars is imported: they read these variables once."""
+    set_threads(count)
+    set_threads(thread_count())
+    os.environ["POLARS_MAX_THREADS"] = str(thread_count())
+    for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        os.environ[variable] = "1"  # a threaded BLAS changes the last bits with the thread count
 
 
 def _show_version(asked: bool) -> None:
@@ -52,12 +67,7 @@ class _Common:
     version: Version = False
 
     def apply(self, name: str) -> None:
-        """Runs before the command imports NumPy or polars, which read these variables once."""
-        set_threads(self.threads)
-        set_threads(thread_count())
-        os.environ["POLARS_MAX_THREADS"] = str(thread_count())
-        for variable in ("OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
-            os.environ[variable] = "1"  # a threaded BLAS changes the last bits with the thread count
+        limit_threads(self.threads)
         start_reporting(name, self.quiet)
 
 
@@ -93,7 +103,12 @@ def _add_commands(app: typer.Typer, names: Iterable[str]) -> Any:
     for name in names:
         module = command_module(name)
         example = "\n".join(f"  {line}" for line in module.EXAMPLE.strip().splitlines())
-        register = app.command(name, epilog=f"\b\nExample:\n{example}", context_settings=SETTINGS["context_settings"])
+        register = app.command(
+            name,
+            short_help=module.main.__doc__.splitlines()[0],
+            epilog=f"\b\nExample:\n{example}",
+            context_settings=SETTINGS["context_settings"],
+        )
         register(_with_shared_options(name, module.main))
     return typer.main.get_command(app)
 

@@ -25,13 +25,13 @@ def main() -> NoReturn:
 
 
 def _run(name: str, arguments: list[str]) -> int:
-    from tomokit_tools._commands import build_command, build_suite, command_names
+    from tomokit_tools._commands import build_command, build_suite, command_names, invocation
 
     names = command_names()
     if name not in names and arguments and arguments[0] in names:
         name, *arguments = arguments
     try:
-        (build_command(name) if name in names else build_suite()).main(arguments, prog_name=name)
+        (build_command(name) if name in names else build_suite()).main(arguments, prog_name=invocation(name))
     except SystemExit as stop:
         return int(stop.code or 0)
     except TomokitError as error:

@@ -176,3 +176,8 @@ def test_a_damaged_h5ad_gives_spots_or_our_error(h5ad, place, change):
     content[place % len(content)] ^= change
     with contextlib.suppress(TomokitError):
         assert np.isfinite(dense(read_located(source(bytes(content))))).all()
+
+
+def test_a_closing_row_of_totals_is_no_spot(tmp_path):
+    (tmp_path / "s.csv").write_text("spot,x,y,shh\na,0,1,2\nb,3,4,5\nTotal,3,5,7\n")
+    assert read_spots(tmp_path / "s.csv").values.tolist() == [[2, 5]]

@@ -127,9 +127,19 @@ def _from_table(source: Source, by: str | None) -> Spots:
     elif texts:
         log.info(f"{source.name}: not genes, as they hold text: {', '.join(text_names[:8])}")
     try:
-        return Spots(positions=np.vstack(positions), genes=names, values=table, labels=frame if frame.width else None)
+        spots = Spots(positions=np.vstack(positions), genes=names, values=table, labels=frame if frame.width else None)
     except DataError as error:
         raise first.error(str(error)) from error
+    return _without_total(spots, source.name)
+
+
+def _without_total(spots: Spots, name: str) -> Spots:
+    """A spreadsheet's closing row of sums would pass for a spot."""
+    last = spots.labels.row(-1) if spots.labels is not None and len(spots.positions) > 1 else ()
+    if not any(re.fullmatch(r"(?i)(grand )?(totals?|sums?):?", label) for label in last):
+        return spots
+    log.warning(f"{name}: the last row holds totals and is left out")
+    return spots.take(np.arange(len(spots.positions) - 1))
 
 
 def axis_columns(table: Table) -> list[int]:
