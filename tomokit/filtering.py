@@ -40,7 +40,7 @@ def filter_rows(
         if quantile is not None:
             beyond = values < _cutoffs(values, quantile, None if group is None else table.codes(group)[0])
         else:
-            beyond = values < below if below is not None else values > above
+            beyond = (values < (-np.inf if below is None else below)) | (values > (np.inf if above is None else above))
         if place == 0 and table.has_header:
             yield table.header_tsv()
         keep = beyond if invert else ~beyond

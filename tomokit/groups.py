@@ -59,7 +59,8 @@ class Groups(Generic[T]):
         with progress(f"each {self.column}", len(self.items)) as advance, _collecting() as collector:
 
             def attempt(key: str) -> tuple[R | DataError, list[logging.LogRecord]]:
-                collector.local.records = records = []
+                records: list[logging.LogRecord] = []
+                collector.local.records = records
                 try:
                     return function(key, self.items[key]), records
                 except DataError as error:

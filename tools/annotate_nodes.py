@@ -26,8 +26,8 @@ def main(
 
     Reads coordinates and writes them with further columns, as a spot table for moran and plot-recon.
 
-    --labels joins on a table whose ids are in the column `node`, or else in the first. Columns named `side` and like the
-    groups' are matched too. A node with no row gets empty fields, and the parts of a split node get the whole's label.
+    --labels joins on a table whose ids are in the column `node`, or else in the first. Its columns `side` and
+    --by are matched too. A node with no row gets empty fields, and the parts of a split node get the whole's label.
 
     --tally adds a column for each value of COLUMN, in which each row of --edges adds its count, or 1, to both its ends.
     Give the table of products, before pairs are added up. At a split node a product goes to the part nearest to its

@@ -30,6 +30,7 @@ def main(
     bias_factor: Annotated[
         float, Option(min=0, max=1000, metavar="X", help="How many times as reactive those are.")
     ] = 5,
+    unipartite: Annotated[bool, Option("--unipartite", help="Make one kind of molecule, not two.")] = False,
     truth: Annotated[str | None, Option(metavar="FILE", help="Write every molecule's coordinates here.")] = None,
     errors: Annotated[str | None, Option(metavar="FILE", help="Write the crosslinks and fusions here.")] = None,
     seed: Seed = 0,
@@ -64,6 +65,7 @@ def main(
         fused=fused,
         bias=bias,
         bias_factor=bias_factor,
+        bipartite=not unipartite,
         seed=seed,
     )
     if truth:

@@ -25,8 +25,8 @@ def label_nodes(layout: Layout, labels: Layout) -> tuple[Layout, Flags]:
 def tally_nodes(layout: Layout, products: Graph, value: Coded) -> tuple[Layout, Flags]:
     """Add a column for each value with each node's count of it, and flag the nodes that have any product.
 
-    `products` may repeat pairs, and each counts at both its ends. Where the layout has split an end, the product goes to
-    the part nearest to its other end.
+    `products` may repeat pairs, and each counts at both its ends. Where the layout has split an end, the product goes
+    to the part nearest to its other end.
     """
     nodes, kinds = len(layout.names), len(value.values)
     require_memory(

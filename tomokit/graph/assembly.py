@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from tomokit.errors import DataError
-from tomokit.graph.values import Graph
+from tomokit.graph.values import Graph, pair_keys
 from tomokit.io.groups import sort_by_group
 from tomokit.runtime.arrays import F64, I32
 from tomokit.runtime.distinct import number_distinct
@@ -128,12 +128,7 @@ def code_values(column: pl.Series) -> Coded:
 
 def _merged(graph: Graph, others: Mapping[str, Coded]) -> tuple[Graph, I32]:
     """The graph with one edge a pair, and the row at which each pair first appears."""
-    low, high = graph.first, graph.second
-    if graph.side_a is None:
-        low, high = np.minimum(low, high), np.maximum(low, high)
-    keys = low.astype(np.int64)
-    keys <<= 32
-    keys |= high
+    keys = pair_keys(graph.first, graph.second)
     ordered = np.sort(keys)  # much quicker than hashing, and most tables repeat no pair
     if (ordered[1:] == ordered[:-1]).any():
         pair, firsts = number_distinct(keys, mostly_distinct=True)
@@ -142,9 +137,8 @@ def _merged(graph: Graph, others: Mapping[str, Coded]) -> tuple[Graph, I32]:
         if varying:
             log.info("dropped columns that vary within a pair: %s", ", ".join(varying))
         others = {name: Coded(codes[firsts], values) for name, (codes, values) in others.items() if name not in varying}
-        graph = Graph(
-            graph.names, graph.side_a, graph.first[firsts], graph.second[firsts], np.bincount(pair, graph.count)
-        )
+        count = np.bincount(pair, graph.count).astype(np.float64, copy=False)
+        graph = Graph(graph.names, graph.side_a, graph.first[firsts], graph.second[firsts], count)
     else:
         firsts = np.arange(graph.edges, dtype=np.int32)
     columns = pl.DataFrame({name: values.gather(codes) for name, (codes, values) in others.items()})

@@ -126,7 +126,8 @@ def bisect(triangle: Any, group_start: I64, member: I32, weight: F64, half: I32,
         _add(y, -small[0, size - 1], newest)
         if size > 1:
             _add(y, -small[1, size - 2], rows[size - 1, :k])
-    # Members embed as (1, y). With two clusters the pivots of `cluster_qr` are the extremes of y, and its rotation has a closed form.
+    # Members embed as (1, y). With two clusters the pivots of `cluster_qr` are the extremes of y,
+    # and its rotation has a closed form.
     high, low = -np.inf, np.inf
     for i in range(k):
         y[i] *= scale[i] * np.sqrt(volume)

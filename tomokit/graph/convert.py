@@ -31,15 +31,20 @@ def graph_from_frame(frame: pl.DataFrame, *, columns: Sequence[str] | None = Non
     return assemble(rows, sides or implied.get(tuple(chosen[:2])))[""]
 
 
-def graph_to_frame(graph: Graph, *, start: int = 0, stop: int | None = None) -> pl.DataFrame:
-    """The edge table, or its rows from `start` to `stop`."""
-    rows = slice(start, stop)
-    ids = UNIPARTITE_IDS if graph.side_a is None else BIPARTITE_IDS
-    ends = [
-        graph.names.gather(end[rows]).alias(name) for name, end in zip(ids, (graph.first, graph.second), strict=True)
-    ]
-    count = graph.count[rows].astype(np.int64) if graph.has_whole_counts else graph.count[rows]
-    return pl.DataFrame([*ends, pl.Series("count", count), *(column[rows] for column in graph.columns)])
+def graph_to_frame(graph: Graph) -> pl.DataFrame:
+    """The edge table: `node_a node_b count` (`node_1 node_2` if unipartite), and the graph's other columns."""
+    ends = (graph.names.gather(end) for end in (graph.first, graph.second))
+    return pl.DataFrame([*map(pl.Series.alias, ends, id_columns(graph)), *edge_values(graph)])
+
+
+def id_columns(graph: Graph) -> tuple[str, str]:
+    return UNIPARTITE_IDS if graph.side_a is None else BIPARTITE_IDS
+
+
+def edge_values(graph: Graph) -> pl.DataFrame:
+    """The edge table without its ids."""
+    count = graph.count.astype(np.int64) if graph.has_whole_counts else graph.count
+    return pl.DataFrame([pl.Series("count", count), *graph.columns])
 
 
 def graph_from_matrix(matrix: Any, *, bipartite: bool = True) -> Graph:
@@ -71,6 +76,24 @@ def graph_to_matrix(graph: Graph) -> Any:
     if graph.side_a is None:
         return sp.csr_array(counts + counts.T - sp.diags_array(counts.diagonal()))
     return counts[: graph.side_a, graph.side_a :]
+
+
+def layout_from_frame(frame: pl.DataFrame) -> Layout:
+    """A layout from the columns `node [side] x y [z]`; side a comes first, and other columns are kept."""
+    if not {"node", "x", "y"} <= set(frame.columns):
+        raise DataError("coordinates need the columns node, x and y")
+    keys, side_a = ["node"], None
+    if "side" in frame.columns:
+        keys, side_a = ["node", "side"], len(frame.filter(side="a"))
+        if side_a + len(frame.filter(side="b")) < frame.height:
+            raise DataError("each side must be a or b")
+        frame = frame.sort(pl.col("side") == "b", maintain_order=True)
+    axes = [axis for axis in AXES if axis in frame.columns]
+    positions = frame.select(axes).cast(pl.Float64).to_numpy(order="c", writable=True)
+    if not np.isfinite(positions).all() or frame["node"].has_nulls() or frame.select(keys).is_duplicated().any():
+        raise DataError("coordinates need one row a node, with its id and finite numbers")
+    columns = pl.DataFrame([column for column in frame if column.name not in (*keys, *axes)])
+    return Layout(frame["node"].cast(pl.String), side_a, positions, columns)
 
 
 def layout_to_frame(layout: Layout) -> pl.DataFrame:

@@ -5,6 +5,7 @@ Doubles give a large sum's leading bits. The same sum, taken modulo a few small 
 
 import math
 from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,8 +17,8 @@ EXACT_BELOW = 2.0**53
 
 
 @inline
-def reduced(value: float, modulus: float) -> float:
-    """A whole number of the same residue and no larger than `modulus`; with a modulus of 0, the value itself."""
+def reduced(value: Any, modulus: float) -> Any:
+    """Whole numbers of the same residue and no larger than `modulus`; with a modulus of 0, the values themselves."""
     return value - modulus * np.rint(value / modulus) if modulus else value
 
 

@@ -9,8 +9,8 @@ import polars as pl
 
 from tomokit.errors import DataError
 from tomokit.graph.bisection import BASIS
-from tomokit.graph.neighbourhoods import LEAST_NEIGHBOURS, WRITTEN_OUT, score_dense, score_dense_single, score_sparse
 from tomokit.graph.exact import EXACT_BELOW
+from tomokit.graph.neighbourhoods import LEAST_NEIGHBOURS, WRITTEN_OUT, score_dense, score_dense_single, score_sparse
 from tomokit.graph.splitting import Split, apply_split
 from tomokit.graph.values import Graph
 from tomokit.graph.walks import dense_matrix, dense_work, gram_matrix
@@ -42,13 +42,12 @@ def split_by_cut(graph: Graph, *, cutoff: float | None = None, quantile: float |
         raise DataError("the normalized cut needs one number for either --cutoff or --quantile")
     score, first_half, second_half = score_cuts(graph)
     scored = ~np.isnan(score)
-    if quantile is not None:
-        cutoff = float(np.quantile(score[scored], quantile)) if scored.any() else 0.0
+    if cutoff is None:
+        cutoff = float(np.quantile(score[scored], quantile or 0)) if scored.any() else 0.0
     log.info(f"scored {scored.sum():,} of {graph.nodes:,} nodes; the cutoff is {cutoff:.6g}")
     if quantile and not cutoff and scored.any():
-        log.warning(
-            f"{np.mean(score[scored] == 0):.1%} of the scores are 0, so none is below the quantile; --cutoff 1e-9 splits those"
-        )
+        zeros = np.mean(score[scored] == 0)
+        log.warning(f"{zeros:.1%} of the scores are 0, so none is below the quantile; --cutoff 1e-9 splits those")
     split = score < cutoff
     loops = graph.first == graph.second
     neighbours = graph.degrees - 2 * np.bincount(graph.first[loops], minlength=graph.nodes)
@@ -86,7 +85,7 @@ def _is_dense(graph: Graph, degree: I64) -> bool:
     """Whether it pays to take all links from one product of the count matrix; subtracting from it must be exact."""
     by_groups = 20.0 * float(degree @ degree)
     fits = graph.nodes <= 20_000 and degree.mean() > 50
-    return (
+    return bool(
         fits
         and 2 * dense_work(graph, 2) < by_groups
         and graph.has_whole_counts
@@ -143,7 +142,7 @@ def _cut_dense(graph: Graph, links: _Links, score: F64, half: I32, advance: Call
         local = neighbour - np.int32(offset)
 
         def run(low: int, high: int) -> None:
-            cut(start, local, weight, own.start + low, own.start + high, score, half, gram, *scratch())  # type: ignore[operator]
+            cut(start, local, weight, own.start + low, own.start + high, score, half, gram, *scratch())  # type: ignore[arg-type]
             advance(high - low)
 
         parallel_blocks(run, len(own), 16)

@@ -46,7 +46,7 @@ def _find(values: I32, low: int, high: int, wanted: int) -> int:
 def _list_partners(
     start: I64, neighbour: I32, weight: F64, node: int, slots: I32, group_of: I32, lists: I32x2, found: F64, label: I32
 ) -> tuple[int, int, int]:
-    """List the entries (partner's group, neighbour, weight), and return how many groups, entries and components there are."""
+    """List the entries (partner's group, neighbour, weight), and count the groups, entries and components."""
     partner, owner, group, member = lists[0], lists[1], lists[2], lists[3]
     groups = entries = 0
     components = len(slots)
@@ -68,21 +68,21 @@ def _list_partners(
             at = np.uint64(entries)
             group[at], member[at], found[at] = group_of[other], i, weight[np.uint64(slot)]
             entries += 1
-    for at in range(groups):
-        group_of[partner[at]] = -1
+    for listed in range(groups):
+        group_of[partner[listed]] = -1
     return groups, entries, components
 
 
 @inline
 def _sort_into_groups(groups: int, entries: int, lists: I32x2, weights: F64x2, group_start: I64) -> tuple[int, int]:
-    """Bring together the entries of each partner that several neighbours share; count those partners and their pairs."""
+    """Bring together the entries of each partner that neighbours share; count those partners and their pairs."""
     free, group, member, grouped = lists[0], lists[2], lists[3], lists[4]
     free[:groups] = 0
     for entry in range(entries):
         free[np.uint32(group[entry])] += 1
     shared = pairs = group_start[0] = 0
     for at in range(groups):
-        size, free[at] = np.int64(free[at]), -1
+        size, free[at] = int(free[at]), -1
         if size > 1:
             free[at], group_start[shared + 1] = group_start[shared], group_start[shared] + size
             shared += 1
@@ -98,7 +98,8 @@ def _sort_into_groups(groups: int, entries: int, lists: I32x2, weights: F64x2, g
 @simd_kernel
 def score_sparse(
     start: I64, neighbour: I32, weight: F64, low: int, high: int, score: F64, half: I32,
-    group_of: I32, lists: I32x2, weights: F64x2, group_start: I64, triangle: F64, marks: I32x2, rows: F64x2, small: F64x2,
+    group_of: I32, lists: I32x2, weights: F64x2, group_start: I64, triangle: F64, marks: I32x2,
+    rows: F64x2, small: F64x2,
 ) -> None:  # fmt: skip
     """`group_of` is -1 before and after."""
     for node in range(low, high):

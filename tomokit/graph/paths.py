@@ -36,7 +36,7 @@ def count_indirect_paths(graph: Graph, *, length: int = 3, normalize: bool = Fal
     values[loops] = 0
     log.info(f"{np.count_nonzero(values == 0):,} of {graph.edges:,} edges have no indirect path of length {length}")
     if normalize:
-        totals = _node_sums(graph, weight)
+        totals = graph.node_sums(weight)
         others = (totals[graph.first] - weight) * (totals[graph.second] - weight)
         values = np.divide(values.astype(np.float64), others, out=np.zeros(graph.edges), where=others > 0)
     return (integer_series(values) if values.dtype == object else pl.Series(values)).alias("indirect_paths")
@@ -59,19 +59,17 @@ def _quickest_counter(graph: Graph, length: int) -> _Counter:
     dense = dense_work(graph, length) + 30 * graph.edges
     if length == 2 or (length == 3 and (not graph.has_whole_counts or 3 * cycle_work(graph) < dense)):
         return functools.partial(_by_cycles, graph, length)
-    walks: Callable[[F64, int], F64x2] = lambda weight, modulus: dense_walks(graph, weight, length, modulus)  # noqa: E731
+    walks: Callable[[F64, int], F64x2] = functools.partial(dense_walks, graph, length)
     if length > 3 and dense > 1e6 and (sparse := SparseWalks(graph, length)).work < dense:
         walks = sparse
         if sparse.work > 1e11:
-            log.warning(
-                f"this will take about {sparse.work:.0e} steps, or {sparse.work / 3e10:,.0f} CPU-minutes; a shorter --length is far quicker"
-            )
+            log.warning(f"this will take roughly {sparse.work / 3e10:,.0f} CPU-minutes; a shorter --length is quicker")
     return lambda weight, modulus: _avoiding_the_edge(graph, weight, walks(weight, modulus), modulus)
 
 
 def _by_cycles(graph: Graph, length: int, weight: F64, modulus: int) -> tuple[F64, float]:
-    squares = _node_sums(graph, weight * weight).max()  # no two-step sum is larger
-    bound = float(squares * (_node_sums(graph, weight).max() if length == 3 else 1))
+    squares = graph.node_sums(weight * weight).max()  # no two-step sum is larger
+    bound = float(squares * (graph.node_sums(weight).max() if length == 3 else 1))
     is_exact = graph.has_whole_counts and (modulus > 0 or bound < EXACT_BELOW)
     paths = short_paths(graph, weight, length, modulus, not is_exact)
     return paths, 0 if max(squares, paths.max()) < EXACT_BELOW else bound
@@ -84,13 +82,13 @@ def _avoiding_the_edge(graph: Graph, weight: F64, walks: F64x2, modulus: int) ->
     """
     length, stride = len(walks) - 1, 1 if graph.side_a is None else 2
     between = {steps: walks[steps] for steps in range(1, length + 1, stride)}
-    closed = {k + 1: reduced(_node_sums(graph, weight * between[k]), modulus) for k in between if k < length - 1}
+    closed = {k + 1: reduced(graph.node_sums(weight * between[k]), modulus) for k in between if k < length - 1}
     at_x, at_y = ({0: 1.0} | {k: sums[end] for k, sums in closed.items()} for end in (graph.first, graph.second))
     from_x: dict[int, F64] = {}  # the walks that avoid the edge, from x and from y to y, by length
     from_y: dict[int, F64 | float] = {0: 1.0}
 
-    def less_those_using(total: F64, steps: int, to_x: dict, to_y: dict) -> F64:
-        pairs = [(to_x, from_y), (to_y, from_x)]
+    def less_those_using(total: F64 | float, steps: int, to_x: dict, to_y: dict) -> F64:
+        pairs: list[tuple[dict, dict]] = [(to_x, from_y), (to_y, from_x)]
         using = sum(head[k] * tail[steps - 1 - k] for head, tail in pairs for k in head if steps - 1 - k in tail)
         return reduced(total - weight * reduced(using, modulus), modulus)
 
@@ -104,7 +102,3 @@ def _avoiding_the_edge(graph: Graph, weight: F64, walks: F64x2, modulus: int) ->
     if not graph.has_whole_counts:
         paths[paths < 1e-14 * between[length]] = 0  # what is left of an exact cancellation
     return paths, largest
-
-
-def _node_sums(graph: Graph, values: F64) -> F64:
-    return np.bincount(graph.first, values, graph.nodes) + np.bincount(graph.second, values, graph.nodes)

@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 
 from tomokit.errors import DataError
-from tomokit.graph.convert import graph_to_frame
-from tomokit.graph.values import PART_SUFFIX, Graph, Layout, match_nodes, node_frame
+from tomokit.graph.assembly import code_values
+from tomokit.graph.values import PART_SUFFIX, Graph, Layout, match_nodes, node_frame, pair_keys
 from tomokit.runtime.arrays import F64, I64, F64x2
 from tomokit.runtime.threads import parallel_blocks, parallel_map
 
@@ -69,16 +69,16 @@ def score_cleaning(graph: Graph, errors: pl.DataFrame) -> GraphScores:
     totals = dict(errors.filter(pl.col("node_a").is_null()).select("kind", "count").iter_rows())
     if not {"nodes", "real_edges", "real_counts"} <= set(totals):
         raise DataError("the errors lack their totals; give the whole file of simulate-graph --errors")
-    ids = ["node_a", "node_b"]
     whole = graph.names.str.replace(PART_SUFFIX, "")
-    kept = graph_to_frame(Graph(whole, 0, graph.first, graph.second, graph.count))
-    if kept.select(pl.struct(ids).is_duplicated().any()).item():
-        kept = kept.group_by(ids).agg(pl.col("count").sum())
     crosslinks = errors.filter(kind="crosslink")
-    remaining = crosslinks.join(kept, ids, how="semi")
+    number = code_values(pl.concat([whole, crosslinks["node_a"], crosslinks["node_b"]])).codes
+    kept = np.sort(pair_keys(number[graph.first], number[graph.second]))
+    stray = pair_keys(*number[graph.nodes :].reshape(2, -1))
+    remaining = crosslinks.filter(np.append(kept, -1)[np.searchsorted(kept, stray)] == stray)
     spurious, still = (int((each["real_count"] == 0).sum()) for each in (crosslinks, remaining))
-    real_kept = kept["count"].sum() - remaining["count"].sum()
-    if len(kept) - still > totals["real_edges"] or real_kept > totals["real_counts"]:
+    real_edges = np.count_nonzero(np.diff(kept, prepend=-1)) - still  # the parts of split nodes may repeat a pair
+    real_kept = graph.count.sum() - remaining["count"].to_numpy().sum()
+    if real_edges > totals["real_edges"] or real_kept > totals["real_counts"]:
         raise DataError("it has edges that the simulation did not make; give the --errors of its own simulation")
     fusions = errors.filter(kind="fusion")
     fused = set(fusions["node_b"])
@@ -90,7 +90,7 @@ def score_cleaning(graph: Graph, errors: pl.DataFrame) -> GraphScores:
     ).join(_split_quality(graph, whole, errors), "node", how="left", maintain_order="left")
     shares: dict[str, Any] = {
         "crosslink_tpr": (spurious - still, spurious),
-        "crosslink_fpr": (totals["real_edges"] - len(kept) + still, totals["real_edges"]),
+        "crosslink_fpr": (totals["real_edges"] - real_edges, totals["real_edges"]),
         "real_counts_lost": (totals["real_counts"] - real_kept, totals["real_counts"]),
         "fusion_tpr": (len(fused & split), len(fused)),
         "fusion_fpr": (len(split - fused), totals["nodes"] - len(fused)),

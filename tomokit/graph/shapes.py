@@ -1,7 +1,7 @@
 """Where simulated molecules lie: built-in shapes, a picture, or given points."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,7 +43,7 @@ def _distance(points: F64x2, *centre: float) -> F64:
     return np.sqrt(((points - centre) ** 2).sum(1))
 
 
-def _pen(box: tuple[float, ...], radius: float, *lines: list[tuple[float, ...]]) -> _Region:
+def _pen(box: tuple[float, ...], radius: float, *lines: Sequence[tuple[float, ...]]) -> _Region:
     """Lines through the given corners, drawn with a round pen."""
 
     def density(points: F64x2) -> np.ndarray:
@@ -113,7 +113,7 @@ SHAPES = (*_PLANE, *_SPACE)
 
 
 def named_shape(name: str, dims: int | None = None) -> Shape:
-    """One of `SHAPES`. In three dimensions a disk is a ball, a square a cube, a ring a torus, and the rest are slabs."""
+    """One of `SHAPES`. In three dimensions a disk is a ball, a square a cube, a ring a torus, and others slabs."""
     if name in _PLANE:
         return _PLANE[name] if dims != 3 else _SPACE[_SOLID_OF[name]] if name in _SOLID_OF else _PLANE[name].thickened()
     if name not in _SPACE:

@@ -1,5 +1,6 @@
 """Splits nodes once a method has said which part each end of each edge belongs to."""
 
+import itertools
 import logging
 from dataclasses import dataclass
 
@@ -42,41 +43,38 @@ def apply_split(
     copies = np.maximum(parts, 1)
     start = np.append(0, np.cumsum(copies))
     origin = np.repeat(np.arange(graph.nodes), copies)
-    new = np.flatnonzero(parts[origin])
-    new_names = _part_names(graph.names, origin[new], new - start[origin[new]] + 1)
+    split, new = np.flatnonzero(parts), np.flatnonzero(parts[origin])
+    new_names = _part_names(graph.names, split, parts[split])
     first, second = (
         (start[ends] + np.maximum(part, 1) - 1).astype(np.int32)
         for ends, part in ((graph.first, first_part), (graph.second, second_part))
     )
-    names = graph.names.gather(origin).scatter(new, new_names)
+    names = graph.names.gather(origin).scatter(new, pl.Series(list(itertools.chain(*new_names)), dtype=pl.String))
     after = Graph(
         names, None if graph.side_a is None else int(start[graph.side_a]), first, second, graph.count, graph.columns
     )
     after = (after if keep is None else after.with_edges(keep)).without_lone_nodes()
-    listed = (
-        pl.DataFrame({"origin": origin[new], "id": new_names})
-        .group_by("origin", maintain_order=True)
-        .agg(pl.col("id").str.join(","))
-    )
-    report = node_frame(graph).with_columns(
-        score=pl.Series(score).fill_nan(None),
-        status=status,
-        split=pl.Series(parts > 0),
-        new_ids=pl.Series([None], dtype=pl.String)
-        .new_from_index(0, graph.nodes)
-        .scatter(listed["origin"], listed["id"]),
+    listed = pl.Series("new_ids", [*map(",".join, new_names), None], pl.String)
+    report = pl.DataFrame(
+        [
+            *node_frame(graph),
+            pl.Series("score", np.asarray(score), nan_to_null=True),
+            status.alias("status"),
+            pl.Series("split", parts > 0),
+            listed.gather(np.where(parts, np.cumsum(parts > 0) - 1, len(split))),
+        ]
     )
     dropped = f"; dropped {graph.edges - after.edges:,} edges between two of them" if after.edges < graph.edges else ""
-    log.info(f"split {len(listed):,} of {graph.nodes:,} nodes into {len(new):,}{dropped}")
+    log.info(f"split {len(split):,} of {graph.nodes:,} nodes into {len(new):,}{dropped}")
     return Split(after, report)
 
 
-def _part_names(names: pl.Series, origin: np.ndarray, number: np.ndarray) -> pl.Series:
-    """`ID~number`, counting on from a higher number if the input already has such a name."""
-    taken = names.filter(names.str.contains("~", literal=True)).implode()
-    while True:
-        made = names.gather(origin) + "~" + pl.Series(number).cast(pl.String)
-        clashing = origin[made.is_in(taken).to_numpy()]
-        if not len(clashing):
-            return made
-        number = number + np.isin(origin, clashing)
+def _part_names(names: pl.Series, split: np.ndarray, parts: np.ndarray) -> list[list[str]]:
+    """`ID~1` onwards for each split node, counting on from a higher number if the input already has such a name."""
+    taken = set(names.filter(names.str.contains("~", literal=True)))
+
+    def free(name: str, count: int) -> list[str]:
+        runs = ([f"{name}~{first + part}" for part in range(count)] for first in itertools.count(1))
+        return next(run for run in runs if taken.isdisjoint(run))
+
+    return list(map(free, names.gather(split), parts.tolist()))

@@ -4,6 +4,7 @@ import logging
 
 import numpy as np
 
+from tomokit.errors import DataError
 from tomokit.graph.values import Graph
 from tomokit.runtime.arrays import F64, I32, I64, Flags
 from tomokit.runtime.kernels import inline, kernel
@@ -31,14 +32,17 @@ def largest_component(graph: Graph) -> Graph:
 
 def prune_graph(graph: Graph, *, min_count: float = 2) -> Graph:
     """Repeatedly remove the nodes whose total count is below `min_count`, then keep the largest component."""
+    if not min_count >= 0:
+        raise DataError("the least count must be a number, and not negative")
     keep = np.ones(graph.nodes, np.bool_)
     if (graph.totals < min_count).any():
         _peel(*graph.adjacency, graph.count, min_count, graph.totals.copy(), keep, np.empty(graph.nodes, np.int32))
     core = graph.with_nodes(keep)
     pruned = largest_component(core)
     log.info(
-        f"removed {graph.nodes - core.nodes:,} nodes with a count below {min_count:g} and {core.nodes - pruned.nodes:,} "
-        f"outside the largest component; kept {pruned.nodes:,} nodes and {pruned.edges:,} edges"
+        f"removed {graph.nodes - core.nodes:,} nodes with a count below {min_count:g} "
+        f"and {core.nodes - pruned.nodes:,} outside the largest component; "
+        f"kept {pruned.nodes:,} nodes and {pruned.edges:,} edges"
     )
     if graph.edges and not pruned.edges:
         log.warning("no edge is left; lower --min-count")

@@ -11,6 +11,7 @@ from tomokit.runtime.arrays import F64, I32, I64, F64x2, Flags
 from tomokit.runtime.kernels import kernel
 
 PART_SUFFIX = r"~\d+$"  # ends the name of each part of a split node
+_SIDES = pl.Series("side", ["a", "b"])
 
 
 class Adjacency(NamedTuple):
@@ -47,8 +48,7 @@ class Graph:
     @cached_property
     def totals(self) -> F64:
         """Each node's total count."""
-        ends = (np.bincount(ends, self.count, self.nodes) for ends in (self.first, self.second))
-        return np.add(*ends, dtype=np.float64)
+        return self.node_sums(self.count)
 
     @cached_property
     def degrees(self) -> I64:
@@ -62,6 +62,10 @@ class Graph:
     @cached_property
     def has_whole_counts(self) -> bool:
         return bool((self.count == np.rint(self.count)).all())
+
+    def node_sums(self, values: F64) -> F64:
+        """For each node, the sum of a value over its edge ends."""
+        return np.add(*(np.bincount(ends, values, self.nodes) for ends in (self.first, self.second)), dtype=np.float64)
 
     def with_column(self, name: str, values: "pl.Series | np.ndarray") -> "Graph":
         """The graph with a value for each edge as its last column, in place of any of that name."""
@@ -103,14 +107,12 @@ def node_frame(nodes: Graph | Layout) -> pl.DataFrame:
     """The columns that name the nodes: `node`, and `side` if there are sides."""
     columns = [nodes.names.alias("node")]
     if nodes.side_a is not None:
-        columns.append(
-            pl.Series("side", ["a", "b"]).gather((np.arange(len(nodes.names)) >= nodes.side_a).view(np.uint8))
-        )
+        columns.append(_SIDES.gather((np.arange(len(nodes.names)) >= nodes.side_a).astype(np.uint32)))
     return pl.DataFrame(columns)
 
 
 def match_nodes(nodes: Graph | Layout, among: Graph | Layout, *, unsplit: bool = False) -> I64:
-    """Each node's number in `among`, or -1. Sides count if both have them; with `unsplit`, `ID~1` falls back on `ID`."""
+    """Each node's number in `among`, or -1. Sides count if both have them; `unsplit` lets `ID~1` match `ID`."""
     keys = ["node"] if nodes.side_a is None or among.side_a is None else ["node", "side"]
     known = node_frame(among).select(keys).with_row_index().unique(keys, keep="none")
 
@@ -124,6 +126,14 @@ def match_nodes(nodes: Graph | Layout, among: Graph | Layout, *, unsplit: bool =
         wanted = wanted.with_columns(pl.col("node").str.replace(PART_SUFFIX, ""))
         found = np.where(found < 0, look_up(wanted), found)
     return found
+
+
+def pair_keys(first: np.ndarray, second: np.ndarray) -> I64:
+    """One number for each pair of node numbers, the same in either order; the lower node is its upper half."""
+    keys = np.minimum(first, second).astype(np.int64)
+    keys <<= 32
+    keys |= np.maximum(first, second)
+    return keys
 
 
 def adjacency(first: I32, second: I32, nodes: int) -> Adjacency:

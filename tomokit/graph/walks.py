@@ -39,7 +39,7 @@ def dense_matrix(graph: Graph, weight: F64) -> F64x2:
     return matrix
 
 
-def dense_walks(graph: Graph, weight: F64, length: int, modulus: int) -> F64x2:
+def dense_walks(graph: Graph, length: int, weight: F64, modulus: int) -> F64x2:
     """Walks by matrix products."""
     matrix = dense_matrix(graph, weight)
     row, column = graph.first, graph.second - (graph.side_a or 0)
@@ -92,10 +92,9 @@ class SparseWalks:
         self.sources = order if side_a is None else order[(order < side_a) == (2 * side_a <= graph.nodes)]
         batches = np.array_split(self.sources, -(-len(self.sources) // _LANES))
         sample = batches[:: -(-len(batches) // 4)]
-        single = np.mean([self._steps(batch[i : i + 1]) for batch in sample for i in (0, len(batch) - 1)]) * len(
-            self.sources
-        )
-        wide = np.mean([self._steps(batch) for batch in sample]) * len(batches) * _WIDE_STEP
+        alone = np.mean([self._steps(batch[i : i + 1]) for batch in sample for i in (0, len(batch) - 1)])
+        together = np.mean([self._steps(batch) for batch in sample])
+        single, wide = alone * len(self.sources), together * len(batches) * _WIDE_STEP
         self.lanes = _LANES if wide < single and graph.nodes <= 1 << 21 else 1
         self.work = float(wide if self.lanes > 1 else single)
 
@@ -155,7 +154,7 @@ def _order_by_nearness(start: I64, neighbour: I32, seen: I32, order: I32) -> Non
 
 
 @inline
-def _add_lanes(into: F64, to: int, weight: float, values: F64, of: int, lanes: int) -> None:
+def _add_lanes(into: F64, to: int | np.uint32, weight: float, values: F64, of: int, lanes: int) -> None:
     for lane in range(np.uint64(lanes)):
         into[np.uint64(to * lanes) + lane] += weight * values[np.uint64(of * lanes) + lane]
 
@@ -216,21 +215,8 @@ def _spread_single(
     values: F64x2, seen: I32, order: I32, layer: I64,
 ) -> None:  # fmt: skip
     for at in range(len(sources)):
-        _spread(
-            start,
-            neighbour,
-            edge,
-            weight,
-            sources[at : at + 1],
-            bipartite,
-            modulus,
-            walks,
-            values,
-            seen,
-            order,
-            layer,
-            1,
-        )
+        source = sources[at : at + 1]
+        _spread(start, neighbour, edge, weight, source, bipartite, modulus, walks, values, seen, order, layer, 1)
 
 
 @kernel

@@ -2,12 +2,15 @@
 
 import csv
 import re
+import string
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
 _LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
-_NUMBER = re.compile(r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?|nan|#?n/?a|null", re.IGNORECASE)
+_NUMBER = re.compile(  # or what stands in for one, such as a spreadsheet's #DIV/0!
+    r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?|nan|#?n/?a|null|#[\w/]+[!?]", re.IGNORECASE
+)
 _SAMPLE_ROWS, _SAMPLE_BYTES = 60, 1 << 18
 
 
@@ -135,14 +138,25 @@ def _is_title(row: list[str], later: list[list[str]]) -> bool:
     return bool(later) and not row[-1] and filled <= 2 and filled < max(sum(map(bool, other)) for other in later)
 
 
+def _is_numbered_id(row: list[str], column: int, body: list[list[str]]) -> bool:
+    """`node1` names a column in one file, and is the first of `node1`, `node2` and so on in another."""
+    stem = row[column].rstrip(string.digits)
+    if stem == row[column]:
+        return False
+    return any(map(_NUMBER.fullmatch, row)) or any(other[column].rstrip(string.digits) == stem for other in body)
+
+
 def _is_header(row: list[str], body: list[list[str]], known: set[str]) -> bool:
     words = [bool(field) and not _NUMBER.fullmatch(field) for field in row]
-    if name_key(row[0]) in known or sum(name_key(field) in known for field in row[:100]) >= 2:
+    named = [name_key(field) in known and not _is_numbered_id(row, at, body) for at, field in enumerate(row[:100])]
+    if named[0] or sum(named) >= 2:
         return True
     if not body:
         return len(row) > 2 and all(words)
     if not row[0] and all(row[1:]) and all(other[0] for other in body):  # pandas and R name no index column
         return True
+    if not any(named) and any(field and field == other[at] for other in body for at, field in enumerate(row[:2])):
+        return False  # an id that comes again; a word in a number column is then a fault to report
     numeric = []
     for column in range(min(len(row), 100)):
         values = [other[column] for other in body if column < len(other) and other[column]]

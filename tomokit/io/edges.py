@@ -1,24 +1,26 @@
 """Edge tables: ours, the peers', and any whose columns are named."""
 
 import dataclasses
+import functools
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-import polars as pl
 
 from tomokit.errors import DataError
 from tomokit.graph.assembly import Coded, Rows, Sides, assemble
-from tomokit.graph.convert import BIPARTITE_IDS, UNIPARTITE_IDS, graph_to_frame
+from tomokit.graph.convert import BIPARTITE_IDS, UNIPARTITE_IDS
 from tomokit.graph.values import Graph
 from tomokit.groups import Groups
 from tomokit.io.dialect import name_key
-from tomokit.io.groups import column_name, group_column, write_groups
+from tomokit.io.edge_text import format_edges
+from tomokit.io.groups import column_name, group_column, write_each
 from tomokit.io.input import Origin
 from tomokit.io.output import Target
 from tomokit.io.table import Table
 from tomokit.io.tables import read_table
+from tomokit.runtime.threads import parallel_map
 from tomokit.shards import Shard, fingerprint
 
 log = logging.getLogger(__name__)
@@ -41,25 +43,10 @@ _FORMS = (
     _Form(("R1_bc", "R2_bc"), "bipartite", ()),  # Slide_recon
 )
 _NEVER_COUNTS = ("reads", "read_count", "n_reads", "indirect_paths", "p_real")
-_KNOWN = (
-    *(name for form in _FORMS for name in form.ids),
-    *(
-        "source",
-        "target",
-        "from",
-        "to",
-        "node1",
-        "node2",
-        "id1",
-        "id2",
-        "id_a",
-        "id_b",
-        "beacon",
-        "barcode1",
-        "barcode2",
-    ),
-)
-_ROWS_AT_ONCE = 1 << 18
+_FIRST_IDS = ("source", "from", "node1", "id1", "id_a", "ida", "beacon", "barcode1", "bead1", "bin1")
+_SECOND_IDS = ("target", "to", "node2", "id2", "id_b", "idb", "barcode2", "bead2", "bin2")
+_PLACES = dict.fromkeys(_FIRST_IDS, 0) | dict.fromkeys(("count", "counts", "weight", *_NEVER_COUNTS), 2)
+_KNOWN = (*(name for form in _FORMS for name in form.ids), *_PLACES, *_SECOND_IDS)
 
 
 def read_edges(
@@ -95,13 +82,8 @@ def read_edges(
 
 def write_edges(graphs: Graph | Groups[Graph], target: Target = None) -> None:
     """Write `node_a node_b count` (`node_1 node_2` if unipartite), then the groups' column and the graph's own."""
-
-    def frames(graph: Graph) -> Iterator[pl.DataFrame]:
-        for start in range(0, max(graph.edges, 1), _ROWS_AT_ONCE):
-            yield graph_to_frame(graph, start=start, stop=start + _ROWS_AT_ONCE)
-
     groups = graphs if isinstance(graphs, Groups) else Groups(None, {"": graphs})
-    write_groups(groups.apply(frames), target, at=3)
+    write_each(groups, functools.partial(format_edges, groups.column), target)
 
 
 def read_edge_table(origin: Origin, *, columns: Sequence[str] | None, header: bool | None, by: str | None) -> Table:
@@ -114,7 +96,10 @@ def read_edge_table(origin: Origin, *, columns: Sequence[str] | None, header: bo
 def edge_rows(
     table: Table, columns: Sequence[str] | None, by: str | None, *, only: int | None = None
 ) -> tuple[Rows, Sides]:
-    """The table's rows, and the sides that its header implies. With `only`, that column is no count and the rest are not read."""
+    """The table's rows, and the sides that its header implies.
+
+    The column `only` is never taken for the count, and with it no further columns are read.
+    """
     group = group_column(table, by)
     form = next((form for form in _FORMS if all(table.find(name) is not None for name in form.ids)), None)
     chosen = [table.index(name) for name in columns] if columns else _usual_columns(table, form, {group, only})
@@ -122,8 +107,8 @@ def edge_rows(
         raise table.error(
             "--columns takes two id columns and an optional count, all different and none the --by column"
         )
-    first, second = (Coded(*table.id_codes(column)) for column in chosen[:2])
-    count = table.number(chosen[2], non_negative=True) if chosen[2:] else np.ones(table.rows)
+    first, second = parallel_map(lambda column: Coded(*table.id_codes(column)), chosen[:2])
+    count = table.counts(chosen[2]) if chosen[2:] else np.ones(table.rows)
     others: dict[str, Coded] = {}
     for column in range(table.width) if only is None else ():
         if column not in (*chosen, group) and table.names[column]:
@@ -154,8 +139,10 @@ def _usual_columns(table: Table, form: _Form | None, taken: set[int | None]) -> 
         if table.find("x") is not None and table.find("node") is not None:
             raise table.error("expected an edge table, but these are coordinates")
         raise table.error(f"there are {table.width} columns; name the two ids and any count with --columns A,B[,COUNT]")
-    elif len(free) == 3:
-        free.sort(key=lambda column: name_key(table.names[column]) in ("count", "counts", "weight", *_NEVER_COUNTS))
+    else:
+        free.sort(key=lambda column: _PLACES.get(name_key(table.names[column]), 1))
+        if table.has_header:
+            log.info("took the first row as a header: %s", ", ".join(table.names))
     if free[2:] and name_key(table.names[free[2]]) in _NEVER_COUNTS:
         log.info("each row counts one; to weigh by `%s`, name it in --columns", table.names[free.pop()])
     return free

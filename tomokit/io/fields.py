@@ -109,7 +109,7 @@ def _number(data: U8, at: int, stop: int) -> float:
     mantissa = digits = 0
     scale, step = 1.0, 1.0
     while at < stop:
-        digit = np.int64(data[at]) - ZERO
+        digit = int(data[at]) - ZERO
         if 0 <= digit <= 9 and digits < 18:
             mantissa = 10 * mantissa + digit
             digits += 1
@@ -132,7 +132,7 @@ def read_numbers(data: U8, bounds: I32, width: int, columns: I64, values: F64x2)
     for row in range(len(values)):
         for place in range(len(columns)):
             field = row * width + columns[place]
-            value = _number(data, np.int64(bounds[field]), bounds[field + 1] - 1)
+            value = _number(data, int(bounds[field]), bounds[field + 1] - 1)
             values[row, place] = value
             left += value != value
     return left
@@ -153,7 +153,7 @@ def gather_fields(data: U8, bounds: I32, fields: I64, out: U8) -> None:
 def hash_fields(words: U64, bounds: I32, width: int, column: int, seed: int, hashes: U64) -> None:
     """Hash one column, eight bytes at a time. `words` is the data seen as 64-bit words, with a spare one."""
     for row in range(len(hashes)):
-        at, stop = np.int64(bounds[row * width + column]), bounds[row * width + column + 1] - 1
+        at, stop = int(bounds[row * width + column]), bounds[row * width + column + 1] - 1
         value = np.uint64(seed)
         while at < stop:
             value = (value ^ _word(words, at, stop - at)) * np.uint64(0x9E3779B97F4A7C15)
@@ -171,20 +171,45 @@ def _word(words: U64, at: int, length: int) -> np.uint64:
     return word & (~np.uint64(0) >> np.uint64(64 - 8 * min(length, 8)))
 
 
+def locate(pool: U8, starts: I64, codes: I32) -> tuple[I64, I64]:
+    """Where the text of each code starts and stops in `pool`, without the byte that follows it."""
+    low, high = starts.take(codes), starts[1:].take(codes) - 1
+    pool.take(low), pool.take(high)  # a plain gather fetches many at once, and kernels then find them in the cache
+    return low, high
+
+
 @kernel
-def fields_match(words: U64, bounds: I32, width: int, column: int, codes: I32, pool: U64, starts: I64) -> bool:
-    """Whether each row's field is the text that its code names in `pool`."""
+def fields_match(words: U64, bounds: I32, width: int, column: int, pool: U64, low: I64, high: I64) -> bool:
+    """Whether each row's field is the text from byte `low` to `high` of `pool`."""
     difference = np.uint64(0)
-    for row in range(len(codes)):
-        at, stop = np.int64(bounds[row * width + column]), bounds[row * width + column + 1] - 1
-        other = starts[codes[row]]
-        if starts[codes[row] + 1] - 1 - other != stop - at:
+    for row in range(len(low)):
+        at, stop = int(bounds[row * width + column]), bounds[row * width + column + 1] - 1
+        other = low[row]
+        if high[row] - other != stop - at:
             return False
         while at < stop:
             difference |= _word(words, at, stop - at) ^ _word(pool, other, stop - at)
             at += 8
             other += 8
     return bool(difference == 0)
+
+
+@kernel
+def prepend_ids(pool: U8, low: I64, high: I64, lines: U8, out: U8) -> None:
+    """Copy `lines` of TSV, each behind two fields of `pool`, which `low` and `high` give in turn."""
+    at = read = 0
+    for field in range(len(low)):
+        for source in range(np.uint64(low[field]), np.uint64(high[field])):
+            out[np.uint64(at)] = pool[source]
+            at += 1
+        out[np.uint64(at)] = TAB
+        at += 1
+        quoted = False
+        while field & 1:
+            byte = out[np.uint64(at)] = lines[np.uint64(read)]
+            at, read, quoted = at + 1, read + 1, quoted ^ (byte == QUOTE)
+            if byte == NEWLINE and not quoted:
+                break
 
 
 @kernel

@@ -1,6 +1,7 @@
 """Tables that hold several groups: how they are told apart, and how they are written, whole or in shards."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -13,7 +14,7 @@ from tomokit.io.tables import format_table
 from tomokit.runtime.arrays import I32, I64
 from tomokit.shards import write_shard
 
-Frames = pl.DataFrame | Iterable[pl.DataFrame]
+T = TypeVar("T")
 
 
 def group_column(table: Table, by: str | None) -> int | None:
@@ -37,24 +38,25 @@ def sort_by_group(group: I32, groups: int) -> tuple[I64, I64]:
     return order, np.append(0, np.cumsum(np.bincount(group, minlength=groups)))
 
 
-def write_groups(
-    tables: Groups[pl.DataFrame] | Groups[Iterator[pl.DataFrame]], target: Target = None, *, at: int | None = None
-) -> None:
-    """Write each group's rows in turn, with its key as the last column or at position `at`; or write them as a shard."""
+def write_groups(tables: Groups[pl.DataFrame], target: Target = None) -> None:
+    """Write each group's rows in turn, with its key as the last column; or write them as a shard."""
 
-    def text(key: str, header: bool) -> Iterator[bytes]:
-        table = tables.items[key]
-        frames = [table] if isinstance(table, pl.DataFrame) else table
-        return format_table((_with_key(frame, tables.column, key, at) for frame in frames), header=header)
+    def text(key: str, frame: pl.DataFrame, header: bool) -> Iterable[bytes]:
+        return format_table(with_key(frame, tables.column, key, frame.width), header=header)
 
-    if tables.shard:
-        keys = [tables.all_keys[item] for item in tables.shard.pick(len(tables.all_keys))]
-        pieces = [b"".join(text(key, True)) if key in tables.items else b"" for key in keys]
-        write_shard(tables.shard, pieces, target, kind="table", total=len(tables.all_keys), data=tables.data)
+    write_each(tables, text, target)
+
+
+def write_each(groups: Groups[T], text: Callable[[str, T, bool], Iterable[bytes]], target: Target) -> None:
+    """`write_groups` for values whose rows `text(key, value, with_header)` gives."""
+    if groups.shard:
+        keys = [groups.all_keys[item] for item in groups.shard.pick(len(groups.all_keys))]
+        pieces = [b"".join(text(key, groups.items[key], True)) if key in groups.items else b"" for key in keys]
+        write_shard(groups.shard, pieces, target, kind="table", total=len(groups.all_keys), data=groups.data)
     else:
         with open_output(target) as file:
-            for place, key in enumerate(tables.items):
-                file.writelines(text(key, place == 0))
+            for place, (key, value) in enumerate(groups.items.items()):
+                file.writelines(text(key, value, place == 0))
 
 
 def join_shards(common: bytes, pieces: list[bytes], target: Target) -> None:
@@ -68,13 +70,12 @@ def join_shards(common: bytes, pieces: list[bytes], target: Target) -> None:
         file.writelines([tables[0][0], b"\n", *(rows for _, _, rows in tables)])
 
 
-def _with_key(frame: pl.DataFrame, column: str | None, key: str, at: int | None) -> pl.DataFrame:
+def with_key(frame: pl.DataFrame, column: str | None, key: str, at: int) -> pl.DataFrame:
+    """The frame with the group's key as its column number `at`, if there are groups."""
     if column is None:
         return frame
     if column in frame.columns:
         raise DataError(f"the output has a column `{column}` of its own; rename the one that holds the groups")
     columns = frame.get_columns()
-    columns.insert(
-        frame.width if at is None else at, pl.Series(column, [key or None], pl.String).new_from_index(0, frame.height)
-    )
+    columns.insert(at, pl.Series(column, [key or None], pl.String).new_from_index(0, frame.height))
     return pl.DataFrame(columns)

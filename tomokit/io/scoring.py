@@ -1,4 +1,4 @@
-"""Reads what `score-recon` compares for graphs, and lays its scores out as tables."""
+"""Reads what `score-recon` compares for graphs."""
 
 import polars as pl
 
@@ -29,7 +29,9 @@ def score_table(origin: Origin, *, truth: Origin, errors: Origin, by: str | None
     if is_edges:
         if made is None:
             raise table.error("this is an edge table; give --errors FILE from simulate-graph, or embed it first")
-        graph = Groups("component", assemble(edge_rows(table, None, by)[0], "bipartite"), table.source).only
+        rows, sides = edge_rows(table, None, by)
+        table.forget_fields()
+        graph = Groups("component", assemble(rows, sides or "unipartite"), table.source).only
         return Groups(None, {"": graph}, table.source).map(lambda graph: score_cleaning(graph, made))
     layouts = read_layouts(table, by=by)
     if truth is None:

@@ -13,7 +13,7 @@ from tomokit.io.tables import read_table
 
 
 def read_shape(name: str, dims: int | None = None) -> tuple[Shape, int | None]:
-    """The shape, and its number of points if it is a table. A built-in name wins over a file; write `./disk` for that."""
+    """The shape, and its number of points if it is a table. A built-in name wins over a file of that name."""
     if name in SHAPES or not (name == "-" or os.path.exists(name)):
         return named_shape(name, dims), None
     source = open_input(name)

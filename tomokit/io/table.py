@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     import polars as pl
 
 Column = int | str  # a position from 0, or a name in any letter case
+_THOUSANDS = r"^[1-9]\d{0,2}\.\d{3}$"
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,8 @@ class Table:
         """A column of text in which no field is empty and, if `unique`, none is repeated."""
         text = self.text(column)
         if (text == "").any():
-            raise self.error(f"column `{text.name}` is empty; give the row an id", (text == "").arg_max())
+            cause = f"column `{text.name}` is empty; give the row an id, or remove it if it is a title or a total"
+            raise self.error(cause, (text == "").arg_max())
         if unique and text.n_unique() < len(text):
             row = int(text.is_first_distinct().arg_min() or 0)
             raise self.error(f"`{text[row]}` is listed a second time; keep one row for each", row)
@@ -113,11 +115,7 @@ class Table:
             codes, firsts = number_distinct(hashes)
             del hashes
             pool = self._gather(firsts.astype(np.int64) * self.width + index)
-            words, starts = padded(pool).view(np.uint64), np.append(0, np.flatnonzero(pool == 0) + 1)
-            if all(
-                fields.fields_match(b.data.view(np.uint64), b.bounds, self.width, index, codes[i:j], words, starts)
-                for b, i, j in self._spans()
-            ):
+            if self._all_match(index, codes, pool):
                 break
         return codes, _strings([pool]).alias(self.names[index])
 
@@ -150,6 +148,18 @@ class Table:
             raise self.error(f"column `{name}` holds {values[row, place]:g}; it must not be negative", row)
         return values
 
+    def counts(self, column: Column) -> F64:
+        """A column of counts or weights. `1.500` beside plain whole numbers may be 1500, so it is refused."""
+        values = self.number(column, non_negative=True)
+        if values.max(initial=0) < 1000 and (values != np.rint(values)).any():
+            text = self.text(column)
+            pointed = text.str.contains(".", literal=True)
+            if pointed.any() and not pointed.all() and text.filter(pointed).str.contains(_THOUSANDS).all():
+                row = int(pointed.arg_max() or 0)
+                cause = f"column `{text.name}` holds `{text[row]}`, whose point may mark decimals or thousands"
+                raise self.error(f"{cause}; save it with no thousands mark, or as {text[row]}0", row)
+        return values
+
     def frame(self, columns: Iterable[Column] | None = None) -> "pl.DataFrame":
         """The columns, or all, as text. Repeated names are refused."""
         import polars as pl
@@ -175,6 +185,15 @@ class Table:
         """Free the text once all is read from it. Errors can still name lines."""
         for place, block in enumerate(self.blocks):
             self.blocks[place] = Block(np.empty(0, np.uint8), np.empty(0, np.int32), block.lines, block.first_line)
+
+    def _all_match(self, column: int, codes: I32, pool: U8) -> bool:
+        starts, pool = np.append(0, np.flatnonzero(pool == 0) + 1), padded(pool)
+        for block, start, stop in self._spans():
+            low, high = fields.locate(pool, starts, codes[start:stop])
+            words = block.data.view(np.uint64)
+            if not fields.fields_match(words, block.bounds, self.width, column, pool.view(np.uint64), low, high):
+                return False
+        return True
 
     def _read_unusual(self, values: F64x2, chosen: I64, missing: float | None) -> None:
         """Fill in the fields that are no short plain decimals."""

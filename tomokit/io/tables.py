@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 BLOCK_BYTES = 1 << 21
 LONGEST_ROW = 1 << 28
 _CELLS_AT_ONCE = 1 << 20
+_SLAB_BYTES = 40 << 20
 
 
 def read_table(
@@ -32,10 +33,11 @@ def read_table(
     two are among `known`. Comments and titles above it are passed over. `what` names the input in errors.
     """
     blocks: list[Block] = []
-    size = 0
+    size, slab = 0, _Slab()
     for part in stream_table(origin, header=header, known=known, what=what):
-        blocks += part.blocks
-        size += sum(block.data.nbytes + block.bounds.nbytes + block.lines.nbytes for block in part.blocks)
+        for block in part.blocks:
+            size += block.data.nbytes + block.bounds.nbytes + block.lines.nbytes
+            blocks.append(dataclasses.replace(block, data=slab.hold(block.data), bounds=slab.hold(block.bounds)))
         require_memory(2 * size, f"reading {part.source}, up to here,", "give the job more or split the table")
     return dataclasses.replace(part, blocks=blocks)
 
@@ -94,6 +96,20 @@ def format_table(table: "pl.DataFrame | Iterable[pl.DataFrame]", *, header: bool
             yield buffer.getvalue()
 
 
+class _Slab:
+    """Room for many blocks in one allocation. The C library hands so large a one back when freed, unlike small ones."""
+
+    def __init__(self) -> None:
+        self._free = np.empty(0, np.uint8)
+
+    def hold(self, array: np.ndarray) -> np.ndarray:
+        if array.nbytes > len(self._free):
+            self._free = np.empty(max(array.nbytes, _SLAB_BYTES), np.uint8)
+        held, self._free = self._free[: array.nbytes].view(array.dtype), self._free[-(-array.nbytes // 8) * 8 :]
+        held[:] = array
+        return held
+
+
 def _head(source: Source) -> bytes:
     """Enough whole lines to judge the table by."""
     size = 1 << 18
@@ -119,7 +135,7 @@ def _blocks(chunks: Iterator[bytes], dialect: Dialect, name: str) -> Iterator[Bl
             raise _too_long(name, line)
         stop = max(text.rfind(b"\n"), text.rfind(b"\r", 0, -1)) + 1
         if len(data) < stop + 2:
-            data, bounds, lines = (np.empty(2 * stop + 2, scratch.dtype) for scratch in (data, bounds, lines))
+            data, (bounds, lines) = np.empty(2 * stop + 2, np.uint8), np.empty((2, 2 * stop + 2), np.int32)
         raw = np.frombuffer(text, np.uint8, stop)
         rows = fields.split_rows(raw, ord(dialect.separator), dialect.width, final, data, bounds, lines, state)
         _require_utf8(text, int(state[0]), name, line)
