@@ -35,8 +35,8 @@ def main(
     Give exactly one of --below, --above and --quantile. Quantiles interpolate linearly, as in NumPy; rows that tie with
     the cutoff stay. So does a row whose value is empty or NA, with a warning.
 
-    Text is streamed in constant memory, except under --quantile. With --column reads on a table of products, this is
-    the read-count filter.
+    Memory use is constant, except under --quantile or for Parquet in a pipe. With --column reads on a table of
+    products, this is the read-count filter.
     """
     if sum(limit is not None for limit in (below, above, quantile)) != 1:
         raise BadParameter("give exactly one of --below, --above and --quantile")

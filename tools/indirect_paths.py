@@ -26,8 +26,9 @@ def main(
     between the edge's ends that avoid the edge itself, of the product of the counts along the walk. True neighbours
     have many such paths and a spurious crosslink has few. Length 3 is the MinIPath method.
 
-    Whole counts give exact integers of any size. Lengths 5 and 7 help on sparse graphs, but their cost grows with the
-    number of nodes within three and four steps of each node. score-edges needs no cutoff and loses fewer real edges.
+    Whole counts give exact integers of any size. --normalize loses fewer real edges, above all where nodes differ in
+    reactivity, and so does --length 5 on sparse graphs. The cost of lengths 5 and 7 grows with the number of nodes
+    within three and four steps of each node. score-edges needs no cutoff.
     """
     if length not in (2, 3, 5, 7):
         raise BadParameter("the length is 2, 3, 5 or 7", param_hint="--length")

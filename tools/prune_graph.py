@@ -6,7 +6,7 @@ from tomokit_tools._edges import EdgeOptions
 from tomokit_tools._options import Input, Output
 
 EXAMPLE = """
-simulate-graph --nodes 2000 --amplitude 0.05 > edges.tsv
+simulate-graph --nodes 2000 --amplitude 0.1 > edges.tsv
 prune-graph edges.tsv --min-count 3 > pruned.tsv
 """
 

@@ -43,7 +43,7 @@ def test_every_way_of_walking_gives_the_matrix_powers(bipartite, length, modulus
     graph = random_graph(length, 170, density, bipartite=bipartite)
     proper = graph.first != graph.second
     weight, sparse = graph.count * proper, SparseWalks(graph, length)
-    results = [dense_walks(graph, weight, length, modulus)]
+    results = [dense_walks(graph, length, weight, modulus)]
     for sparse.lanes in (1, 32):
         results.append(sparse(weight, modulus))
     for steps in range(1, length + 1):

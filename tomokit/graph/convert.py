@@ -20,8 +20,10 @@ def graph_from_frame(frame: pl.DataFrame, *, columns: Sequence[str] | None = Non
     `sides` is "bipartite", "unipartite" or the two sides' prefixes; it is needed if an id occurs in both columns.
     """
     chosen = list(columns or frame.columns[:3])
-    if len(chosen) not in (2, 3) or any(frame[name].has_nulls() for name in chosen):
-        raise DataError("an edge table needs two id columns and an optional count, without nulls")
+    if len(chosen) not in (2, 3) or any(name not in frame.columns or frame[name].has_nulls() for name in chosen):
+        raise DataError(f"an edge table needs two id columns and an optional count, without nulls; got {chosen}")
+    if chosen[2:] and not frame[chosen[2]].dtype.is_numeric():
+        raise DataError(f"the column `{chosen[2]}` holds no counts; name the right ones with `columns`")
     count = frame[chosen[2]].cast(pl.Float64).to_numpy(writable=True) if chosen[2:] else np.ones(frame.height)
     first, second = (code_values(frame[name].cast(pl.String)) for name in chosen[:2])
     reserved = {*chosen, *BIPARTITE_IDS, *UNIPARTITE_IDS, "count"}

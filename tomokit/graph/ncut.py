@@ -10,7 +10,7 @@ import polars as pl
 from tomokit.errors import DataError
 from tomokit.graph.bisection import BASIS
 from tomokit.graph.exact import EXACT_BELOW
-from tomokit.graph.neighbourhoods import LEAST_NEIGHBOURS, WRITTEN_OUT, score_dense, score_dense_single, score_sparse
+from tomokit.graph.neighbourhoods import LEAST_NEIGHBOURS, WRITTEN_OUT, score_dense, score_sparse
 from tomokit.graph.splitting import Split, apply_split
 from tomokit.graph.values import Graph
 from tomokit.graph.walks import dense_matrix, dense_work, gram_matrix
@@ -129,11 +129,9 @@ def _cut_dense(graph: Graph, links: _Links, score: F64, half: I32, advance: Call
 
     def cut_side(own: range, others: F64x2, offset: int) -> None:
         gram = gram_matrix(others)
-        kind, cut = (np.float32, score_dense_single) if gram.max() < 2**24 else (np.float64, score_dense)
-        gram = gram.astype(kind, copy=False)  # single precision halves the traffic to memory, and is exact here
         scratch = per_thread(
             lambda: (
-                np.empty(most**2 // 2, kind),
+                np.empty(most**2 // 2, np.float32),
                 np.empty(most, np.int32),
                 np.empty((BASIS + 5, most)),
                 np.empty((4, BASIS)),
@@ -142,7 +140,7 @@ def _cut_dense(graph: Graph, links: _Links, score: F64, half: I32, advance: Call
         local = neighbour - np.int32(offset)
 
         def run(low: int, high: int) -> None:
-            cut(start, local, weight, own.start + low, own.start + high, score, half, gram, *scratch())  # type: ignore[arg-type]
+            score_dense(start, local, weight, own.start + low, own.start + high, score, half, gram, *scratch())
             advance(high - low)
 
         parallel_blocks(run, len(own), 16)

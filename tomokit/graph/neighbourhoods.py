@@ -3,13 +3,11 @@
 Each writes the score of the nodes that have one, and 0 or 1 in `half` at the slots of their neighbours.
 """
 
-from typing import Any
-
 import numpy as np
 
 from tomokit.graph.bisection import bisect
 from tomokit.graph.structure import find_root
-from tomokit.runtime.arrays import F32, F64, I32, I64, F32x2, F64x2, I32x2
+from tomokit.runtime.arrays import F32, F64, I32, I64, F64x2, I32x2
 from tomokit.runtime.kernels import inline, simd_kernel
 
 LEAST_NEIGHBOURS = 4
@@ -137,11 +135,15 @@ def score_sparse(
             half[start[node] + slots[i]] = side[i]
 
 
-@inline
-def _score_from_gram(
+@simd_kernel
+def score_dense(
     start: I64, neighbour: I32, weight: F64, low: int, high: int, score: F64, half: I32,
-    gram: Any, triangle: Any, label: I32, rows: F64x2, small: F64x2,
+    gram: F64x2, triangle: F32, label: I32, rows: F64x2, small: F64x2,
 ) -> None:  # fmt: skip
+    """`gram` holds the links through all partners, the node among them.
+
+    The node's share is subtracted exactly. What is left goes into single precision, which halves the traffic to memory.
+    """
     for node in range(low, high):
         members, along = neighbour[start[node] : start[node + 1]], weight[start[node] : start[node + 1]]
         side, k = half[start[node] : start[node + 1]], len(members)
@@ -162,20 +164,3 @@ def _score_from_gram(
             score[node] = _two_components(label, side)
         elif components == 1:
             score[node] = bisect(triangle, start[:0], members, along, side, rows, small)
-
-
-@simd_kernel
-def score_dense(
-    start: I64, neighbour: I32, weight: F64, low: int, high: int, score: F64, half: I32,
-    gram: F64x2, triangle: F64, label: I32, rows: F64x2, small: F64x2,
-) -> None:  # fmt: skip
-    """`gram` holds the links through all partners, the node among them."""
-    _score_from_gram(start, neighbour, weight, low, high, score, half, gram, triangle, label, rows, small)
-
-
-@simd_kernel
-def score_dense_single(
-    start: I64, neighbour: I32, weight: F64, low: int, high: int, score: F64, half: I32,
-    gram: F32x2, triangle: F32, label: I32, rows: F64x2, small: F64x2,
-) -> None:  # fmt: skip
-    _score_from_gram(start, neighbour, weight, low, high, score, half, gram, triangle, label, rows, small)

@@ -101,7 +101,7 @@ def score_cleaning(graph: Graph, errors: pl.DataFrame) -> GraphScores:
 
 def _split_quality(graph: Graph, whole: pl.Series, errors: pl.DataFrame) -> pl.DataFrame:
     """For each part, the larger share of its neighbours that reacted with one true molecule; averaged by node."""
-    fusions, reactions = errors.filter(kind="fusion"), errors.filter(kind="fused_reaction")
+    fusions, reactions = errors.filter(kind="fusion").unique("node_a"), errors.filter(kind="fused_reaction")
     molecule, partner = (
         pl.concat([reactions[a], reactions[b]]) for a, b in (("node_a", "node_b"), ("node_b", "node_a"))
     )

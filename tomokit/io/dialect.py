@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
 
-_LINE = re.compile(rb"([^\r\n]*)(?:\r\n?|\n|\Z)")
+_QUOTED = rb'(?<![^\s,;])"(?:[^"]++|"")*+"(?![^\s,;])'  # a whole field, which may hold line breaks
+_LINE = re.compile(rb'(#[^\r\n]*|(?:[^\r\n"]++|%b|")*+)(?:\r\n?|\n|\Z)' % _QUOTED)
 _NUMBER = re.compile(  # or what stands in for one, such as a spreadsheet's #DIV/0!
     r"[-+]?(?:\d[\d.,]*|[.,]\d+)(?:e[-+]?\d+)?|[-+]?inf(?:inity)?|nan|#?n/?a|null|#[\w/]+[!?]", re.IGNORECASE
 )
@@ -52,7 +53,7 @@ def sniff(head: bytes, header: bool | None, known: Collection[str]) -> Dialect |
     keys = {name_key(name) for name in known}
 
     def after(line: _Line, names: list[str]) -> Dialect:
-        return Dialect(separator, width, names, line.stop, line.number + 1)
+        return Dialect(separator, width, names, line.stop, line.number + 1 + line.text.count("\n"))
 
     def is_header(row: list[str], body: list[list[str]]) -> bool:
         return _is_header(row, [other for other in body if len(other) == width], keys)
@@ -85,11 +86,13 @@ def _sample(head: bytes) -> tuple[list[_Line], list[_Line]]:
     """The leading comments, and the first lines after them that are not blank."""
     comments: list[_Line] = []
     lines: list[_Line] = []
-    for number, match in enumerate(_LINE.finditer(head), 1):
+    number = 1
+    for match in _LINE.finditer(head):
         text = match[1].decode(errors="replace")
         if text.strip(' \t,;"'):
             is_comment = not lines and text.startswith("#")
             (comments if is_comment else lines).append(_Line(text, number, *match.span()))
+        number += 1 + match[1].count(b"\n")
         if len(lines) >= _SAMPLE_ROWS or (len(lines) > 8 and match.end() - lines[0].start > _SAMPLE_BYTES):
             break
     return comments, lines
@@ -149,7 +152,7 @@ def _is_numbered_id(row: list[str], column: int, body: list[list[str]]) -> bool:
 def _is_header(row: list[str], body: list[list[str]], known: set[str]) -> bool:
     words = [bool(field) and not _NUMBER.fullmatch(field) for field in row]
     named = [name_key(field) in known and not _is_numbered_id(row, at, body) for at, field in enumerate(row[:100])]
-    if named[0] or sum(named) >= 2:
+    if named[0] or sum(named) >= 2 or "component" in map(name_key, row[:100]):
         return True
     if not body:
         return len(row) > 2 and all(words)

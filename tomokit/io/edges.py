@@ -109,6 +109,9 @@ def edge_rows(
         )
     first, second = parallel_map(lambda column: Coded(*table.id_codes(column)), chosen[:2])
     count = table.counts(chosen[2]) if chosen[2:] else np.ones(table.rows)
+    if table.has_header and not columns and [table.names[column] for column in chosen[2:]] != ["count"]:
+        ids = " and ".join(f"`{table.names[column]}`" for column in chosen[:2])
+        log.info(f"the ids are {ids}; each row counts " + (f"its `{table.names[chosen[2]]}`" if chosen[2:] else "one"))
     others: dict[str, Coded] = {}
     for column in range(table.width) if only is None else ():
         if column not in (*chosen, group) and table.names[column]:
@@ -141,10 +144,14 @@ def _usual_columns(table: Table, form: _Form | None, taken: set[int | None]) -> 
         raise table.error(f"there are {table.width} columns; name the two ids and any count with --columns A,B[,COUNT]")
     else:
         free.sort(key=lambda column: _PLACES.get(name_key(table.names[column]), 1))
-        if table.has_header:
-            log.info("took the first row as a header: %s", ", ".join(table.names))
-    if free[2:] and name_key(table.names[free[2]]) in _NEVER_COUNTS:
-        log.info("each row counts one; to weigh by `%s`, name it in --columns", table.names[free.pop()])
+    if not free[2:] or not table.has_header or name_key(table.names[free[2]]) in _COUNTS:
+        return free
+    if name_key(table.names[free[2]]) in _NEVER_COUNTS:
+        return free[:2]
+    if table.rows and not table.text(free[2]).str.contains(r"^[-+.,\d]").any():
+        if form:
+            return free[:2]
+        raise table.error(f"column `{table.names[free[2]]}` holds no counts; name the two ids with --columns A,B")
     return free
 
 

@@ -18,6 +18,7 @@ def parse_unusual(text: pl.Series, has_points: bool, missing: float | None) -> t
     values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
     if np.isfinite(values).all():
         return values, None
+    text = text.str.replace("\N{MINUS SIGN}", "-", literal=True)
     commas = text.str.contains(_WITH_COMMA)
     if commas.any():
         at = int(commas.arg_max() or 0)
@@ -28,7 +29,7 @@ def parse_unusual(text: pl.Series, has_points: bool, missing: float | None) -> t
         ):
             advice = "save the numbers with a decimal point and no thousands marks"
             return values, (at, f"holds `{text[at]}`, whose comma may mark decimals or thousands; {advice}")
-        values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
+    values = text.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False).to_numpy(writable=True)
     bad = ~np.isfinite(values)
     if missing is not None:
         absent = text.str.to_lowercase().is_in(_MISSING).to_numpy()

@@ -53,6 +53,11 @@ def read_errors(origin: Origin) -> pl.DataFrame:
     if any(table.find(name) is None for name in _ERROR_COLUMNS):
         raise table.error(f"expected the file of simulate-graph --errors, with the columns {' '.join(_ERROR_COLUMNS)}")
     text = {name: table.text(name).replace("", None) for name in _ERROR_COLUMNS[:3]}
-    return pl.DataFrame(
-        {**text, **{name: table.number(name, non_negative=True, missing=0) for name in _ERROR_COLUMNS[3:]}}
-    )
+    numbers = {name: table.number(name, non_negative=True, missing=0) for name in _ERROR_COLUMNS[3:]}
+    errors = pl.DataFrame(text | numbers)
+    is_pair = pl.col("kind").is_in(["crosslink", "fusion", "fused_reaction"])
+    lacks_id = pl.col("node_a").is_null() | pl.col("node_b").is_null()
+    unfit = errors.select(is_pair & (lacks_id | ~pl.struct(_ERROR_COLUMNS[:3]).is_first_distinct())).to_series()
+    if unfit.any():
+        raise table.error("the row lacks an id or repeats another; give the file as it was written", unfit.arg_max())
+    return errors

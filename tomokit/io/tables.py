@@ -2,6 +2,7 @@
 
 import dataclasses
 import io
+import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 BLOCK_BYTES = 1 << 21
 LONGEST_ROW = 1 << 28
+MOST_ROWS = 10**9  # their ends are numbered in 32 bits
 _CELLS_AT_ONCE = 1 << 20
 _SLAB_BYTES = 40 << 20
 
@@ -30,14 +32,17 @@ def read_table(
     """Read TSV, CSV, semicolon- or space-separated text, packed or not, or Parquet.
 
     Unless `header` says, the first row is a header if its number columns hold no numbers, or if its first name or any
-    two are among `known`. Comments and titles above it are passed over. `what` names the input in errors.
+    two are among `known`, or if it has `component`. Comments and titles above it are passed over. `what` names the
+    input in errors.
     """
     blocks: list[Block] = []
-    size, slab = 0, _Slab()
+    size, rows, slab = 0, 0, _Slab()
     for part in stream_table(origin, header=header, known=known, what=what):
         for block in part.blocks:
             size += block.data.nbytes + block.bounds.nbytes + block.lines.nbytes
             blocks.append(dataclasses.replace(block, data=slab.hold(block.data), bounds=slab.hold(block.bounds)))
+        if (rows := rows + part.rows) > MOST_ROWS:
+            raise part.error(f"there are over {MOST_ROWS:,} rows; split the table")
         require_memory(2 * size, f"reading {part.source}, up to here,", "give the job more or split the table")
     return dataclasses.replace(part, blocks=blocks)
 
@@ -183,16 +188,18 @@ def _parquet_text(source: Source) -> tuple[Dialect, Iterator[bytes]]:
         return DataError(f"the Parquet table is cut off, damaged or nested ({cause})", source=source.name)
 
     try:
-        frame = pl.read_parquet(source.read())
+        content = os.path.abspath(source.path) if source.path else source.read()  # its index is at the end
+        scan = pl.scan_parquet(content, glob=False, hive_partitioning=False)
+        names = scan.collect_schema().names()
     except faults as error:
         raise unreadable(error) from error
-    if not frame.width:
+    if not names:
         raise DataError("the Parquet table has no columns", source=source.name)
 
     def chunks() -> Iterator[bytes]:
         try:
-            yield from format_table(frame, header=False)
+            yield from format_table(scan.collect_batches(), header=False)
         except faults as error:
             raise unreadable(error) from error
 
-    return Dialect("\t", frame.width, frame.columns), chunks()
+    return Dialect("\t", len(names), names), chunks()
