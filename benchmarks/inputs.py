@@ -50,7 +50,7 @@ def recipes(scale: float) -> dict[str, str]:
         "x.tsv": "project-volume recon.h5 --depth 1000 --tables tables; cat tables/x.tsv",
         "spots.tsv": "export-recon volume.h5",
         "slice.tsv": "export-recon volume.h5 --slices z:8",
-        "strips.tsv": f"simulate-volume --genes {times(100)} | project-volume --strips 0,60,120 --depth 5000 "
+        "strips.tsv": f"simulate-volume --genes {times(64)} | project-volume --strips 0,60,120 --depth 5000 "
         "--save-mask mask.npy",
         "clusters.tsv": f"""seq {times(10_000)} | awk '{{ print "g" $1 "\\t" $1 % 100 }}' | sed '1i gene\\tcluster'""",
         "sets.gmt": f"""awk 'BEGIN {{ for (s = 0; s < {times(2000)}; s++) {{ printf "set%d\\t-", s;

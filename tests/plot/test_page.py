@@ -51,7 +51,8 @@ def browse(tmp_path):
         assert not re.search(r"https?:|\bsrc=|href=", page.read_text())
         page.write_text(page.read_text().replace("</body>", USER + "</body>"))
         flags = [*FLAGS.split(), f"--user-data-dir={tmp_path / 'profile'}", *["--no-sandbox"] * (os.geteuid() == 0)]
-        dom = subprocess.run([browser, *flags, page.as_uri()], capture_output=True, text=True, timeout=300).stdout
+        flags.append("--host-resolver-rules=MAP * ~NOTFOUND")
+        dom = subprocess.check_output([browser, *flags, page.as_uri()], text=True, timeout=300)
         return json.loads(html.unescape(re.search(r'<pre class="">(.*)</pre>', dom)[1]))
 
     return visit

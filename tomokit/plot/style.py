@@ -22,6 +22,7 @@ SETTINGS: Any = {
     "figure.constrained_layout.use": True,
     "image.interpolation": "nearest",
     "image.origin": "lower",
+    "savefig.bbox": "tight",  # the layout engine can push a colour bar's label off the page
     "savefig.dpi": 200,
     "svg.fonttype": "none",
     "svg.hashsalt": "tomokit",

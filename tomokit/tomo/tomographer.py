@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import gammaln
 
-from tomokit.runtime.arrays import F32, F64, I32, F32x2, F32x3, F64x2, Flags, I32x2
+from tomokit.runtime.arrays import F32, F64, I32, I64, F32x2, F32x3, F64x2, Flags, I32x2
 from tomokit.runtime.kernels import inline, simd_kernel
 
 LANES = 32
@@ -84,12 +84,17 @@ class _Solver:
         self.counts = counts[used].astype(np.float32)
         self.level = (counts[used].sum(0) / shares.sum()).astype(np.float32)  # images are held in units of their mean
         strip, pixel = np.nonzero(shares)
-        self.entries = np.column_stack([strip, pixel]).astype(np.int32)
-        self.shares = shares[strip, pixel].astype(np.float32)
+        self.forward = _in_fours(strip, pixel, shares[strip, pixel])
+        pairs = np.arange(len(design.neighbours))
+        self.backward = _in_fours(  # from the duals: one for each strip, then a flow for each pair of neighbours
+            np.append(pixel, design.neighbours),
+            np.append(strip, len(shares) + pairs.repeat(2)),
+            np.append(shares[strip, pixel], np.tile([1, -1], len(pairs))),
+        )
         self.pixels = _lanes(5, shares.shape[1])
         self.pixels[0] = 1
-        self.strips = _lanes(4, len(shares))
-        self.flows = _lanes(len(design.neighbours))
+        self.strips = _lanes(3, len(shares))
+        self.duals = _lanes(len(shares) + len(pairs))
         self.sizes = shares.sum(1).astype(np.float32)
         self.coverage = shares.sum(0).astype(np.float32)
         self.degree = np.bincount(design.neighbours.ravel(), minlength=shares.shape[1]).astype(np.float32)
@@ -106,8 +111,8 @@ class _Solver:
         lanes = np.array([alpha, beta, stiffness / 2, level, BACKGROUND * self.counts.mean(0) / level], np.float32)
         change = np.where(live & (self.level > 0), np.inf, 0).astype(np.float32)
         _descend(
-            self.entries, self.shares, self.sizes, self.design.neighbours, self.counts, steps, lanes,
-            self.pixels, self.strips, self.flows, change, tol, max_iter,
+            *self.forward, *self.backward, self.sizes, self.design.neighbours, self.counts, steps, lanes,
+            self.pixels, self.strips, self.duals, change, tol, max_iter,
         )  # fmt: skip
         return change
 
@@ -133,25 +138,46 @@ def _digamma_gap(low: float, high: float) -> float:
     return series + 1 / low + 1 / (low + 1) - 1 / high - 1 / (high + 1)
 
 
+def _in_fours(rows: I64, columns: I64, weights: F64) -> tuple[I32x2, F32x2]:
+    """A sparse matrix as groups of a row and four of its columns, with their weights, padded with zeros."""
+    order = np.argsort(rows, kind="stable")
+    rows = rows[order]
+    slot = (np.arange(len(rows)) - np.searchsorted(rows, rows)) % 4
+    group = np.cumsum(slot == 0) - 1
+    index, values = np.zeros((group[-1] + 1, 5), np.int32), np.zeros((group[-1] + 1, 4), np.float32)
+    index[group, 4], index[group, slot], values[group, slot] = rows, columns[order], weights[order]
+    return index, values
+
+
 @inline
-def _project(entries: I32x2, shares: F32, images: F32x2, lanes: F32x2, means: F32x2) -> None:
+def _add_product(index: I32x2, weights: F32x2, source: F32x2, target: F32x2) -> None:
+    """Four terms at a time, because a row of lanes is too short to repay a loop of its own for each."""
+    for group in range(len(index)):
+        at, onto = index[group], target[np.uint32(index[group, 4])]
+        p, q = source[np.uint32(at[0])], source[np.uint32(at[1])]
+        r, s = source[np.uint32(at[2])], source[np.uint32(at[3])]
+        a, b, c, d = weights[group, 0], weights[group, 1], weights[group, 2], weights[group, 3]
+        for lane in range(len(onto)):
+            onto[lane] += a * p[lane] + b * q[lane] + c * r[lane] + d * s[lane]
+
+
+@inline
+def _project(index: I32x2, shares: F32x2, images: F32x2, lanes: F32x2, means: F32x2) -> None:
     for strip in range(len(means)):
         for lane in range(means.shape[1]):
             means[strip, lane] = lanes[4, lane]
-    for entry in range(len(shares)):
-        onto, image, share = means[entries[entry, 0]], images[entries[entry, 1]], shares[entry]
-        for lane in range(len(onto)):
-            onto[lane] += share * image[lane]
+    _add_product(index, shares, images, means)
 
 
 @simd_kernel
 def _descend(
-    entries: I32x2, shares: F32, sizes: F32, neighbours: I32x2, counts: F32x2, steps: F32x2, lanes: F32x2,
-    pixels: F32x3, strips: F32x3, flows: F32x2, change: F32, tol: float, max_iter: int,
+    entries: I32x2, shares: F32x2, back_entries: I32x2, back_shares: F32x2,
+    sizes: F32, neighbours: I32x2, counts: F32x2, steps: F32x2, lanes: F32x2,
+    pixels: F32x3, strips: F32x3, dual: F32x2, change: F32, tol: float, max_iter: int,
 ) -> None:  # fmt: skip
     """`lanes` holds each gene's alpha, beta, dual step, unit and background. A settled gene's steps become zero."""
     image, ahead, pull = pixels[0], pixels[1], pixels[2]
-    dual, means, tables, relax = strips[0], strips[1], strips[2], strips[3, 0]
+    means, tables, relax, flows = strips[0], strips[1], strips[2, 0], dual[len(sizes) :]
     before, positive = pixels[3], pixels[4]
     alpha, beta, flow_step, unit = lanes[0], lanes[1], lanes[2], lanes[3]
     zero, half, two = np.float32(0), np.float32(0.5), np.float32(2)
@@ -196,16 +222,9 @@ def _descend(
                     gap = half * (dual[strip, lane] + step * means[strip, lane] - slope)
                     best = slope + gap - np.sqrt(gap * gap + step * tables[strip, lane])
                     dual[strip, lane] += relax[lane] * (best - dual[strip, lane])
-            for entry in range(len(shares)):
-                onto, force, share = pull[entries[entry, 1]], dual[entries[entry, 0]], shares[entry]
-                for lane in range(width):
-                    onto[lane] += share * force[lane]
             for pair in range(len(neighbours)):
                 here, there, flow = neighbours[pair, 0], neighbours[pair, 1], flows[pair]
                 for lane in range(width):
                     wanted = flow[lane] + flow_step[lane] * (ahead[here, lane] - ahead[there, lane])
                     flow[lane] += relax[lane] * (min(max(wanted, -beta[lane]), beta[lane]) - flow[lane])
-                for lane in range(width):
-                    pull[here, lane] += flow[lane]
-                for lane in range(width):
-                    pull[there, lane] -= flow[lane]
+            _add_product(back_entries, back_shares, dual, pull)
