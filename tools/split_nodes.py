@@ -3,18 +3,20 @@ from typing import Annotated, Literal
 from typer import BadParameter, Option
 
 from tomokit_tools._edges import EdgeOptions
-from tomokit_tools._options import Input, Output
+from tomokit_tools._options import Dims, Input, Output, Seed
 
 EXAMPLE = """
 simulate-graph --nodes 2000 --fused 0.1 > edges.tsv
-split-nodes edges.tsv --method ncut --quantile 0.05 --report nodes.tsv > split.tsv
+split-nodes edges.tsv --report nodes.tsv > split.tsv
 """
 
 
 def main(
     edges: EdgeOptions,
     source: Input = "-",
-    method: Annotated[Literal["ncut"], Option(metavar="ncut", help="How fused nodes are found.")] = "ncut",
+    method: Annotated[
+        Literal["likelihood", "ncut"], Option(metavar="likelihood|ncut", help="How fused nodes are found.")
+    ] = "likelihood",
     cutoff: Annotated[
         float | None, Option(min=0, metavar="X", help="ncut: split the nodes that score below X.")
     ] = None,
@@ -22,6 +24,8 @@ def main(
         float | None, Option(min=0, max=1, metavar="Q", help="ncut: split below this quantile of the scored nodes.")
     ] = None,
     report: Annotated[str | None, Option(metavar="FILE", help="Write a row for every input node here.")] = None,
+    dims: Dims = 2,
+    seed: Seed = 0,
     output: Output = None,
 ) -> None:
     """Split the nodes that are several molecules under one barcode.
@@ -29,19 +33,30 @@ def main(
     Reads an edge table and writes it with each fused node replaced by its parts, ID~1, ID~2 and so on. --report has the
     columns `node side score status split new_ids`.
 
-    `--method ncut` is MinIPath's normalized cut, and needs --cutoff or --quantile; the expected share of fused nodes is
+    `likelihood` lays the graph out as embed does, in --dims dimensions, and splits a node if its partners lie in two or
+    more places. It needs no cutoff, works on sparse graphs and keeps every count. The score is the probability that the
+    node is fused; a node with under five neighbours (status few_neighbours) or outside the largest component
+    (not_placed) has none.
+
+    `ncut` is MinIPath's normalized cut, and needs --cutoff or --quantile; the expected share of fused nodes is
     a good quantile. It links a node's neighbours through their other common partners and cuts them in two; a low score
     means two sets with few links between them. It cannot score a node with under four neighbours (status
     few_neighbours), or whose neighbours form over two sets or include one with no link (unlinked_neighbours). An edge
     between two split nodes is dropped.
     """
-    if (cutoff is None) == (quantile is None):
+    if method == "ncut" and (cutoff is None) == (quantile is None):
         raise BadParameter("--method ncut needs either --cutoff or --quantile")
-    from tomokit.graph.ncut import split_by_cut
+    if method != "ncut" and (cutoff, quantile) != (None, None):
+        raise BadParameter("--cutoff and --quantile go with --method ncut; the default needs neither")
+    from tomokit import graph as library
     from tomokit.io.edges import write_edges
     from tomokit.io.groups import write_groups
 
-    splits = edges.read(source).map(lambda graph: split_by_cut(graph, cutoff=cutoff, quantile=quantile))
+    graphs = edges.read(source)
+    if method == "ncut":
+        splits = graphs.map(lambda graph: library.split_by_cut(graph, cutoff=cutoff, quantile=quantile))
+    else:
+        splits = graphs.map(lambda graph: library.split_fused(graph, dims=dims, seed=seed))
     if report:
         write_groups(splits.apply(lambda split: split.report), report)
     write_edges(splits.apply(lambda split: split.graph), output)

@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from tomokit.graph.shapes import SHAPES, image_shape, points_shape
     from tomokit.graph.simulation import Simulation, simulate_graph
     from tomokit.graph.splitting import Split
+    from tomokit.graph.statistics import graph_statistics
     from tomokit.graph.structure import largest_component, prune_graph
     from tomokit.graph.values import Graph, Layout
 else:
@@ -51,6 +52,7 @@ __all__ = [
     "embed",
     "graph_from_frame",
     "graph_from_matrix",
+    "graph_statistics",
     "graph_to_frame",
     "graph_to_matrix",
     "image_shape",

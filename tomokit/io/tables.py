@@ -84,7 +84,7 @@ def metric_frame(metrics: Mapping[str, float | str]) -> "pl.DataFrame":
     """`metric value` rows; counts stay whole, and other numbers keep ten digits."""
     import polars as pl
 
-    values = [f"{value:.10g}" if isinstance(value, float) else str(value) for value in metrics.values()]
+    values = [f"{value:.10g}" if isinstance(value, float) else str(value).lower() for value in metrics.values()]
     return pl.DataFrame({"metric": list(metrics), "value": values}, {"metric": pl.String, "value": pl.String})
 
 

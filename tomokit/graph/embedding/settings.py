@@ -1,0 +1,106 @@
+"""The model's settings that descent does not fit. Each is estimated from a relaxed model, between descents."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from tomokit.graph.embedding.likelihood import evaluate
+from tomokit.graph.embedding.links import Links
+from tomokit.graph.embedding.model import LEVEL_STEP, LEVELS, Falloff, Model, edge_squares
+from tomokit.graph.embedding.relax import Relaxed
+from tomokit.graph.embedding.uncertainty import real_odds
+from tomokit.runtime.arrays import F64
+
+LEAST_UNEVENNESS = 0.05
+LEAST_DISPERSION = 0.1
+MOST_SAMPLED = 200_000
+
+
+def activity_precision(links: Links, fit: Relaxed) -> F64:
+    """One over the variance of the log activities on each side, less what counting noise explains."""
+    expected = np.maximum(fit.evaluation.by_log_activity + links.totals, 1e-3)
+    unshrunk = fit.model.log_activity + (links.totals - expected) / expected
+    precision = np.empty(links.nodes)
+    for side in links.sides:
+        squares, noise, variance = unshrunk[side] ** 2, 1 / expected[side], 1.0
+        for _ in range(8):
+            trust = 1 / (variance + noise) ** 2
+            variance = max(LEAST_UNEVENNESS**2, trust @ (squares - noise) / trust.sum())
+        precision[side] = 1 / variance
+    return precision
+
+
+def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool = True) -> F64:
+    """How many separate reactions each count stands for, if pairs repeat more often than chance allows.
+
+    Counts are taken as negative binomial with variance (1 + dispersion) * mean: Poisson reactions, each seen a
+    logarithmic number of times.
+    """
+    repeated = np.flatnonzero(counts > 1)
+    if not len(repeated):
+        return counts
+    model = fit.model
+    odds = real_odds(links, fit, fitted=fitted)  # a link that has pulled its ends together explains its own count
+    near = odds > 1  # the far edges of a fused node repeat for another reason
+    total, first, second = counts @ near, links.first[repeated], links.second[repeated]
+    scale = fit.evaluation.amplitude * counts.sum() / links.weight.sum()
+    rate = (model.backgrounds(links) * (1 + odds))[repeated]
+    mean = scale * rate * np.exp(model.log_activity[first] + model.log_activity[second])
+    sample = np.flatnonzero(near[repeated])
+    stride = len(sample) // MOST_SAMPLED + 1
+    seen, expected = counts[repeated[sample[::stride]]], mean[sample[::stride]]
+
+    def reactions(count: F64, shape: F64) -> F64:
+        return 1 + shape * np.log1p((count - 1) / (shape + 0.5))
+
+    def too_low(dispersion: float) -> bool:
+        copies = stride * (seen - reactions(seen, expected / dispersion)).sum()
+        return bool(copies > total * (1 - np.log1p(dispersion) / dispersion))
+
+    low, high = LEAST_DISPERSION, 100 * counts.max()
+    if not too_low(low):
+        return counts
+    while high > 1.05 * low:
+        middle = np.sqrt(low * high)
+        low, high = (middle, high) if too_low(middle) else (low, middle)
+    weight = counts.copy()
+    weight[repeated] = reactions(counts[repeated], mean / low)
+    return weight
+
+
+def with_crowding(links: Links, fit: Relaxed) -> Model:
+    """The model with crosslinks growing with the density of partners, by the power from 0 to 1 that fits best."""
+    model, activity = fit.model, np.exp(fit.model.log_activity)
+    strays = links.sum_at_ends(links.weight - model.shares(links).real) + 1e-6 * links.totals
+    density = np.log(links.neighbour_mean(fit.evaluation.reach) + 1e-300)
+    density -= np.quantile(density, 0.98)
+
+    def levelled(power: float) -> Model:
+        level = np.clip(np.rint(power * density / LEVEL_STEP), 1 - LEVELS, 0)
+        return replace(model, level=(level - level.min()).astype(np.uint8))
+
+    def score(trial: Model) -> float:
+        mass = activity * trial.crowding
+        return sum(strays[side] @ np.log(mass[side] / mass[side].sum()) for side in links.sides)
+
+    def pairs(trial: Model) -> float:
+        mass = activity * trial.crowding
+        return float(mass @ links.partner_sum(mass))
+
+    best = max((levelled(power) for power in (0.0, 0.5, 1.0)), key=score)
+    background = model.falloff.background * pairs(model) / pairs(best)
+    return replace(best, falloff=model.falloff._replace(background=background))
+
+
+def longer_tail(links: Links, fit: Relaxed) -> Falloff | None:
+    """A falloff with a halo, if the edges of two to four spreads are too many for a Gaussian and a background."""
+    model, best, choice = fit.model, max(20, 1e-3 * links.weight.sum()), None
+    squares, rate = edge_squares(model.positions, links.first, links.second), model.shares(links).rate
+    for width in (2.0, 3.5):
+        falloff = Falloff(model.falloff.background, 1e-6, width)
+        slope = evaluate(links, replace(model, falloff=falloff)).by_falloff[1] / falloff.halo
+        halo = np.exp(-np.minimum(squares / width**2, 200))
+        information = links.weight @ (halo / (rate + 1e-3 * halo)) ** 2
+        if slope < 0 and (gain := slope**2 / (2 * information)) > best:
+            best, choice = gain, falloff._replace(halo=min(0.1, -slope / information))
+    return choice
