@@ -9,7 +9,7 @@ import pytest
 import tomokit.graph
 
 
-@pytest.mark.parametrize("name", ["tomokit.graph", "tomokit.io"])
+@pytest.mark.parametrize("name", ["tomokit.graph", "tomokit.io", "tomokit.tomo"])
 def test_every_public_name_is_there_and_documented(name):
     package = importlib.import_module(name)
     assert not {module.name for module in pkgutil.iter_modules(package.__path__)} & set(package.__all__)
@@ -19,7 +19,9 @@ def test_every_public_name_is_there_and_documented(name):
 
 
 def test_the_packages_load_nothing_until_asked():
-    script = "import sys, tomokit.graph, tomokit.io; print(*{'numpy', 'polars', 'h5py'} & set(sys.modules))"
+    script = (
+        "import sys, tomokit.graph, tomokit.io, tomokit.tomo; print(*{'numpy', 'polars', 'h5py'} & set(sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", script]) == b"\n"
 
 

@@ -48,9 +48,10 @@ def test_ties_are_reported(caplog):
     assert "ties at the cutoff: 0.00%" in caplog.text
 
 
-def test_a_word_is_no_value():
-    with pytest.raises(DataError, match="line 3: column `score` holds `high`"):
-        filtered("id,score\nu,1\nv,high\nw,2\n", below=2)
+@pytest.mark.parametrize("value", ["high", "1.500"])
+def test_a_word_or_an_ambiguous_number_is_refused(value):
+    with pytest.raises(DataError, match=f"line 3: column `score` holds `{value}`"):
+        filtered(f"id,score\nu,1\nv,{value}\nw,2\n", below=2)
 
 
 def test_memory_does_not_grow_with_the_table(monkeypatch):

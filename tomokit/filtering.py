@@ -37,6 +37,8 @@ def filter_rows(
         if column is None and index == group and index:  # the groups' column ends a table that has no score
             index -= 1
         values = table.number(index, missing=np.nan)
+        if place == 0:  # a later part may be too short to judge by
+            table.refuse_thousands(index, values)
         if quantile is not None:
             beyond = values < _cutoffs(values, quantile, None if group is None else table.codes(group)[0])
         else:

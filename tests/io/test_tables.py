@@ -114,6 +114,7 @@ def test_numbers_are_the_nearest_doubles(values, form):
         ("2 1,500", "comma may mark"),
         ("2.5 1,5", "comma may mark"),
         ("2 1.500", "point may mark"),
+        ("2 1.000", "point may mark"),
     ],
 )
 def test_marks_in_counts_are_never_guessed(column, expected):

@@ -149,16 +149,25 @@ class Table:
         return values
 
     def counts(self, column: Column) -> F64:
-        """A column of counts or weights. `1.500` beside plain whole numbers may be 1500, so it is refused."""
+        """A column of counts or weights."""
         values = self.number(column, non_negative=True)
-        if values.max(initial=0) < 1000 and (values != np.rint(values)).any():
-            text = self.text(column)
-            pointed = text.str.contains(".", literal=True)
-            if pointed.any() and not pointed.all() and text.filter(pointed).str.contains(_THOUSANDS).all():
-                row = int(pointed.arg_max() or 0)
-                cause = f"column `{text.name}` holds `{text[row]}`, whose point may mark decimals or thousands"
-                raise self.error(f"{cause}; save it with no thousands mark, or as {text[row]}0", row)
+        self.refuse_thousands(column, values)
         return values
+
+    def refuse_thousands(self, column: Column, values: F64) -> None:
+        """`1.500` among plain whole numbers under 1000 may be 1500. `values` are the column's."""
+        index = self.index(column)
+        sizes = (b.bounds[index + 1 :: self.width] - b.bounds[index : -1 : self.width] for b in self.blocks)
+        if not ((values >= 1) & (values < 1000) | (values == 0)).all():
+            return
+        if all(size.max(initial=0) <= len("1.500") for size in sizes):  # with the separator
+            return
+        text = self.text(index)
+        marked, plain = text.str.contains(_THOUSANDS), text.str.contains(r"^\d{1,3}$")
+        if marked.any() and plain.any() and (marked | plain).all():
+            row = int(marked.arg_max() or 0)
+            cause = f"column `{text.name}` holds `{text[row]}`, whose point may mark decimals or thousands"
+            raise self.error(f"{cause}; save it with no thousands mark, or as {text[row]}0", row)
 
     def frame(self, columns: Iterable[Column] | None = None) -> "pl.DataFrame":
         """The columns, or all, as text. Repeated names are refused."""
