@@ -106,7 +106,7 @@ def _reassign(
 ) -> None:
     """A step of k-means in which a node chooses among its own and its neighbours' clusters."""
     for node in range(begin, end):
-        best, least = UNASSIGNED, np.inf
+        best, least = UNASSIGNED, np.float32(np.inf)
         for slot in range(start[node], start[node + 1] + 1):
             label = before[neighbour[slot] if slot < start[node + 1] else node]
             if label != UNASSIGNED and stamp[label] != node:

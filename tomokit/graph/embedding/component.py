@@ -9,6 +9,8 @@ from tomokit.graph.structure import component_labels
 from tomokit.graph.values import Graph
 from tomokit.runtime.arrays import F64, I32, Flags
 
+LEAST_CAP = 20.0
+
 
 @dataclass(frozen=True)
 class Component:
@@ -39,12 +41,15 @@ class Component:
         count = graph.count[edge]
         if len(count) and not graph.has_whole_counts:  # weights have no unit: take the weak ones as single counts
             count /= np.quantile(count, 0.1)
+        if len(count):  # one amplification jackpot would outweigh the whole graph
+            count = np.minimum(count, max(LEAST_CAP, 4 * np.quantile(count, 0.995, method="lower")))
         links = Links.of(len(node), side_a, number[graph.first[edge]], number[graph.second[edge]], count)
         return cls(links, node, edge, count)
 
     def reordered(self, sites: I32) -> "Component":
         links, edge = self.links.among(sites)
-        return Component(links, self.node[sites], self.edge[edge], self.count[edge])
+        count = links.weight if self.count is self.links.weight else self.count[edge]
+        return Component(links, self.node[sites], self.edge[edge], count)
 
     def edge_sites(self, graph: Graph) -> tuple[I32, I32]:
         """For each link, the sites at its edge's first and second ends."""

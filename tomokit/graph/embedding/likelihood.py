@@ -9,7 +9,7 @@ import numpy as np
 
 from tomokit.graph.embedding.field import gaussian_field
 from tomokit.graph.embedding.links import Links
-from tomokit.graph.embedding.model import LEVEL_STEP, Model
+from tomokit.graph.embedding.model import CROWDING, Model
 from tomokit.runtime.arrays import F32, F64, I32, I64, U8, F64x2
 from tomokit.runtime.kernels import simd_kernel
 
@@ -79,12 +79,13 @@ def evaluate(links: Links, model: Model, *, spent: float = 0.0, tethered: bool =
 def _edge_terms(links: Links, model: Model, tethered: bool) -> tuple[float, F64x2, F64]:
     """-sum n log(rate) without the activities, and its gradients by the positions and the falloff."""
     falloff, by_position = model.falloff, np.empty_like(model.positions)
+    squares: np.ndarray
     if falloff.background:
         squares = np.linspace(0, TABLE_REACH * falloff.width**2, TABLE_SIZE)
         core, halo = falloff.parts(squares)
-        backgrounds = falloff.background * np.exp(LEVEL_STEP * np.arange(2 * int(model.level.max()) + 1))
+        backgrounds = falloff.background * CROWDING[: 2 * int(model.level.max()) + 1]
         rates = core + halo + backgrounds[:, None]
-        table: F64x2 = -np.log(rates, dtype=np.float64)
+        table = -np.log(rates)
     else:
         squares, table = TETHER if tethered else PURE
 

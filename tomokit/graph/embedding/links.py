@@ -8,12 +8,13 @@ from typing import TypeVar
 import numpy as np
 
 from tomokit.graph.values import adjacency
-from tomokit.runtime.arrays import F32, F64, I32, I64, Flags
+from tomokit.runtime.arrays import F32, F64, I32, I64, F64x2, Flags
 from tomokit.runtime.kernels import kernel
 from tomokit.runtime.threads import parallel_blocks
 
 R = TypeVar("R")
 ENDS_PER_BLOCK = 1 << 17
+EDGES_PER_BLOCK = 1 << 15
 
 
 @dataclass(frozen=True)
@@ -72,8 +73,18 @@ class Links:
         size = max(16, self.nodes * ENDS_PER_BLOCK // max(len(self.neighbour), ENDS_PER_BLOCK))
         return parallel_blocks(lambda begin, end: work(low + begin, low + end), high - low, size)
 
+    def per_edge(self, values: Callable[[slice], list[F64]], columns: int) -> F64x2:
+        """Columns of values for all edges, worked out in parallel on runs that fit the cache."""
+        result = np.empty((columns, len(self.weight)))
+
+        def fill(begin: int, end: int) -> None:
+            result[:, begin:end] = values(slice(begin, end))
+
+        parallel_blocks(fill, len(self.weight), EDGES_PER_BLOCK)
+        return result
+
     def with_weight(self, weight: F64) -> "Links":
-        return replace(self, weight=weight)
+        return self if weight is self.weight else replace(self, weight=weight)
 
     def with_edges(self, keep: Flags) -> "Links":
         return Links.of(self.nodes, self.side_a, self.first[keep], self.second[keep], self.weight[keep])

@@ -18,6 +18,7 @@ from tomokit.runtime.kernels import inline, kernel
 
 LEVEL_STEP = 0.4  # crowding is exp(LEVEL_STEP * level): whole levels let the likelihood be read from a table
 LEVELS = 8
+CROWDING = np.exp(LEVEL_STEP * np.arange(2 * LEVELS - 1))
 
 
 class Falloff(NamedTuple):
@@ -54,17 +55,20 @@ class Model:
 
     @property
     def crowding(self) -> F64:
-        return np.exp(LEVEL_STEP * np.arange(LEVELS))[self.level]
+        return CROWDING[self.level]
 
-    def backgrounds(self, links: Links) -> F64:
-        crowding = self.crowding
-        return self.falloff.background * crowding[links.first] * crowding[links.second]
+    def backgrounds(self, first: I32, second: I32) -> F64:
+        return self.falloff.background * CROWDING.take(self.level.take(first) + self.level.take(second))
 
     def shares(self, links: Links) -> Shares:
-        core, halo = self.falloff.parts(edge_squares(self.positions, links.first, links.second))
-        rate = core + halo + self.backgrounds(links)
-        per_rate = links.weight / rate
-        return Shares(rate, (core + halo) * per_rate, (core + halo / self.falloff.width**2) * per_rate)
+        def values(rows: slice) -> list[F64]:
+            first, second = links.first[rows], links.second[rows]
+            core, halo = self.falloff.parts(edge_squares(self.positions, first, second))
+            rate = core + halo + self.backgrounds(first, second)
+            per_rate = links.weight[rows] / rate
+            return [rate, (core + halo) * per_rate, (core + halo / self.falloff.width**2) * per_rate]
+
+        return Shares(*links.per_edge(values, 3))
 
 
 def guess_log_activity(links: Links, trust: float) -> F64:

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import scipy.sparse as sp
 
 from tomokit.graph.embedding.clusters import find_clusters
 from tomokit.graph.embedding.component import Component
@@ -20,7 +21,8 @@ from tomokit.runtime.arrays import F32x2, F64x2
 
 MOST_TURNS = 6
 HOPELESS = 0.08  # nats a count by which a kind of start must trail to be given up
-EDGE_BUDGET = 600_000  # growths are repeated only while their edges sum to less
+BUDGET = 700_000  # edges and their equivalent in nodes, summed over the turns
+MANY_CLUSTERS = 300
 AGREEMENT = 0.01  # Procrustes disparity
 REWEIGHTED = 0.75  # if no more of the counts than this are separate reactions, the search starts again
 
@@ -37,12 +39,11 @@ def search(part: Component, evidence: Evidence, dims: int, rng: np.random.Genera
         part = replace(part, links=part.links.with_weight(weight))
         part, sketch, vectors, first, solid = _first_fit(part, weigh_evidence(part.links, rng), dims, rng)
     links, fits = part.links, [first]
-    turns, hopeless = EDGE_BUDGET // len(links.weight), HOPELESS * links.weight.sum()
+    turns, hopeless = BUDGET // (len(links.weight) + 2**dims * links.nodes), HOPELESS * links.weight.sum()
     annealed, grown = np.inf, first.loss  # the best losses of each kind
     for turn in range(min(max(turns, not solid), MOST_TURNS)):
         if not turn or annealed < grown + hopeless / 4:
-            mixture = vectors @ rng.normal(0, 1 / np.sqrt(WIDTH), (WIDTH, dims))
-            fits.append(_settle(links, anneal(links, mixture / (mixture.std() + 1e-9))))
+            fits.append(_settle(links, _annealed(links, sketch, vectors, dims, rng)))
             annealed = min(annealed, fits[-1].loss)
         if solid and first.loss < annealed:
             break
@@ -74,6 +75,19 @@ def _sketched(part: Component, evidence: Evidence, rng: np.random.Generator) -> 
     side = np.arange(part.links.nodes) >= (part.links.side_a or 0)
     order = np.lexsort((sketch.labels, sketch.distances_from(0)[sketch.labels], side)).astype(np.int32)
     return part.reordered(order), replace(sketch, labels=sketch.labels[order]), vectors[order]
+
+
+def _annealed(links: Links, sketch: Sketch, vectors: F32x2, dims: int, rng: np.random.Generator) -> F64x2:
+    """A large graph would take too many steps to untangle, so its clusters go first."""
+    positions = vectors @ rng.normal(size=(WIDTH, dims))
+    positions /= positions.std() + 1e-9
+    if sketch.counts.shape[0] >= MANY_CLUSTERS:
+        pooled = sp.triu(sketch.counts, 1)
+        coarse = Links.of(pooled.shape[0], None, *np.array(pooled.coords, np.int32), np.sqrt(pooled.data))
+        members = np.unique(sketch.labels, return_index=True)[1]
+        centres = _settle(coarse, anneal(coarse, positions[members])).model.positions
+        positions = centres[sketch.labels] + rng.normal(0, 0.1, positions.shape)
+    return anneal(links, positions)
 
 
 def _settle(links: Links, positions: F64x2) -> Relaxed:

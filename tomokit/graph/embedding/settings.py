@@ -44,7 +44,7 @@ def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool 
     near = odds > 1  # the far edges of a fused node repeat for another reason
     total, first, second = counts @ near, links.first[repeated], links.second[repeated]
     scale = fit.evaluation.amplitude * counts.sum() / links.weight.sum()
-    rate = (model.backgrounds(links) * (1 + odds))[repeated]
+    rate = model.backgrounds(first, second) * (1 + odds[repeated])
     mean = scale * rate * np.exp(model.log_activity[first] + model.log_activity[second])
     sample = np.flatnonzero(near[repeated])
     stride = len(sample) // MOST_SAMPLED + 1

@@ -5,7 +5,7 @@ are added while the Bayes factor outweighs the prior.
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ def find_sites(links: Links, owner: I32, sited: Links, fit: Relaxed, log_prior: 
     bounds = np.searchsorted(owner, np.arange(links.nodes + 1))
     count, log_odds = np.empty(links.nodes, np.uint8), np.empty(links.nodes)
     places = np.empty((links.nodes, MOST_SITES if log_prior > -np.inf else 1, 4))
-    constants: tuple[Any, ...] = table, 1 / squares[1], max(found.stray, 0.002), gap, log_prior, dims
+    constants = table, float(1 / squares[1]), max(found.stray, 0.002), float(gap), log_prior, dims
 
     def block(begin: int, end: int) -> None:
         partners = np.empty((MOST_SITES * np.diff(links.start[begin : end + 1]).max(), 6))
@@ -146,6 +146,17 @@ def _seed(partners: F64x2, sites: F64x2, target: F64) -> int:
 
 
 @inline
+def _few_far(partners: F64x2, home: F64x2) -> bool:
+    """Whether so few counts lie far from home that neither a move nor a second site could pay."""
+    near = far = 0.0
+    for k in range(len(partners)):
+        is_far = _square(partners, k, home, 0) > 3
+        near += partners[k, WEIGHT] * (not is_far)
+        far += is_far
+    return far < LEAST_PARTNERS and near > far
+
+
+@inline
 def _copy(source: F64x2, target: F64x2) -> None:
     for row in range(len(source)):
         for column in range(min(source.shape[1], target.shape[1])):
@@ -205,6 +216,8 @@ def _find(
         count[i], log_odds[i] = 1, -np.inf if testable else np.nan
         _copy(home, places[i])
         places[i, 0, SHARE] = 1
+        if _few_far(partners, home):
+            continue
         _copy(home, best)
         score = _fit(partners, table, per_square, stray, best[:1], 2)
         far = _seed(partners, best[:1], seed[0])

@@ -20,6 +20,7 @@ FLAT = 0.12  # the variance across a neighbourhood, below which it has lost a di
 class Sketch:
     labels: I32  # each node's cluster
     near: sp.csr_array  # distances between adjacent clusters, in spreads; symmetric and connected
+    counts: sp.csr_array  # between clusters
 
     def plausible(self, links: Links) -> Flags:
         """Flag the edges whose clusters are at most two steps apart."""
@@ -73,7 +74,7 @@ def sketch_clusters(links: Links, labels: I32) -> Sketch:
         weak = _scaled(sp.csr_array(sp.triu(raw + 10 * shared, 1)), (raw.sum(1) + 1e-300) ** -0.5)
         weak.data = BRIDGE + 0.01 * np.sqrt(-np.log(weak.data / weak.data.max()))
         near = near.maximum(csgraph.minimum_spanning_tree(near + weak - weak.multiply(near > 0)))
-    return Sketch(labels, near.maximum(near.T))
+    return Sketch(labels, near.maximum(near.T), raw)
 
 
 def _pooled(links: Links, labels: I32) -> tuple[sp.csr_array, sp.csr_array]:

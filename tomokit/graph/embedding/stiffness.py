@@ -50,7 +50,8 @@ def _interpolation(positions: F64x2) -> sp.csr_array:
     nodes, dims = positions.shape
     corners = np.array(list(itertools.product((0, 1), repeat=dims)))
     most = max(2**dims, min(MOST_KNOTS[dims], nodes // NODES_PER_KNOT[dims]))
-    spacing, offsets = FINEST_SPACING, positions - positions.min(0)
+    offsets = positions - positions.min(0)
+    spacing = max(FINEST_SPACING, (np.prod(offsets.max(0) + 1) / (100 * nodes)) ** (1 / dims))
     while True:
         cells = (offsets / spacing).astype(np.int64)
         strides = np.cumprod([1, *(cells.max(0)[:-1] + 2)])

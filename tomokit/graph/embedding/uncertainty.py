@@ -24,33 +24,39 @@ def real_odds(links: Links, fit: Relaxed, *, fitted: bool) -> F64:
 
     If the positions were `fitted` to these links, each is judged by where the others alone would put its ends.
     """
+    model, stray = fit.model, fit.evaluation.stray
+    plain, real, pull = model.shares(links)
     if not fitted:
-        return fit.model.shares(links).rate / fit.model.backgrounds(links) - 1
-    positions, falloff, stray = fit.model.positions, fit.model.falloff, fit.evaluation.stray
-    dims, (_, real, pull) = positions.shape[1], fit.model.shares(links)
+        return plain / model.backgrounds(links.first, links.second) - 1
     held, real_total = links.sum_at_ends(pull), links.sum_at_ends(real)
-    variance = _variances(links, fit, pull, held)
-    background, chance = fit.model.backgrounds(links), float(np.mean(fit.evaluation.reach))
-    stretch, blur, located, anchored = np.ones(len(pull)), np.zeros(len(pull)), np.ones(len(pull)), np.ones(len(pull))
-    for ends in (links.first, links.second):
-        rest, support = np.maximum(held[ends] - pull, 1e-9), real_total[ends] - real
-        stretch += pull / rest
-        blur += variance[ends] * np.minimum(held[ends] / rest, 1e6)
-        # An end's other links may all be crosslinks too, unless several of them agree.
-        agreement = np.clip(support - 1, 0, 8) * -np.log(min(chance, 1))
-        located *= 1 - stray / (stray + (links.totals[ends] - links.weight) * (1 - stray) * np.exp(agreement))
-        anchored *= np.clip(2 * support, 0, 1)
-    squares = edge_squares(positions, links.first, links.second) * stretch**2
-    rate = np.zeros(len(pull))
-    for height, width in ((1.0, 1.0), (falloff.halo, falloff.width)):
-        wider = width**2 + 2 * blur
-        rate += height * (width**2 / wider) ** (dims / 2) * np.exp(-squares / wider)
-    return located * anchored * rate / background + (1 - located) * (1 - stray) / stray
+    variance, dims = _variances(links, fit, pull, held), model.positions.shape[1]
+    coincidence = -np.log(min(float(np.mean(fit.evaluation.reach)), 1))
+    widths = [(1.0, 1.0), (model.falloff.halo, model.falloff.width)][: 1 + bool(model.falloff.halo)]
+
+    def odds(rows: slice) -> list[F64]:
+        first, second = links.first[rows], links.second[rows]
+        stretch, blur, located, anchored = (np.full(len(first), start) for start in (1.0, 0.0, 1.0, 1.0))
+        for ends in (first, second):
+            rest, support = np.maximum(held[ends] - pull[rows], 1e-9), real_total[ends] - real[rows]
+            stretch += pull[rows] / rest
+            blur += variance[ends] * np.minimum(held[ends] / rest, 1e6)
+            # An end's other links may all be crosslinks too, unless several of them agree.
+            others = (links.totals[ends] - links.weight[rows]) * np.exp(np.clip(support - 1, 0, 8) * coincidence)
+            located *= 1 - stray / (stray + others * (1 - stray))
+            anchored *= np.clip(2 * support, 0, 1)
+        squares, rate = edge_squares(model.positions, first, second) * stretch**2, np.zeros(len(first))
+        for height, width in widths:
+            wider = width**2 + 2 * blur
+            rate += height * (width**2 / wider) ** (dims / 2) * np.exp(-np.minimum(squares / wider, 200))
+        return [located * anchored * rate / model.backgrounds(first, second) + (1 - located) * (1 - stray) / stray]
+
+    return links.per_edge(odds, 1)[0]
 
 
 def _variances(links: Links, fit: Relaxed, pull: F64, held: F64) -> F64:
     """A site is the mean of its partners, each half a squared spread away and itself uncertain."""
     anywhere = fit.model.positions.var(0).mean() + 0.5
-    own = 1 / (2 * held + 1 / anywhere)
-    partners = links.with_weight(pull).neighbour_mean(np.minimum(own, 0.5))
-    return 1 / (held / (0.5 + partners) + 1 / anywhere)
+    own = np.minimum(1 / (2 * held + 1 / anywhere), 0.5)
+    partners = np.bincount(links.first, pull * own[links.second], links.nodes)
+    partners += np.bincount(links.second, pull * own[links.first], links.nodes)
+    return 1 / (held / (0.5 + partners / (held + 1e-300)) + 1 / anywhere)
