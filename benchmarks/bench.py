@@ -13,8 +13,10 @@ from benchmarks.measure import CommandFailed, Usage, markdown_head, markdown_row
 
 SLACK = 1.6  # sorting, and data that outgrows the CPU's caches, may cost this much more than the job's growth
 MEASURABLE_S = 0.1
+LIMIT_S = 400
 LEGEND = """
 Each size gives the whole process's seconds / the Python function's seconds / peak MB, on {threads} threads.
+The function's time includes the libraries that it imports on first use.
 Gain is the function's time on one thread over that on {threads}. Cold is the small input with no compiled kernels.
 Growth is the function's time and the peak memory on the large input over those on the usual one."""
 
@@ -24,7 +26,9 @@ def run(case: Case, size: str, root: Path, threads: int, **environment: str) -> 
     command = re.sub(r"\{(\d+)\}", lambda number: str(round(int(number[1]) * SIZES[size])), case.command)
     folder = provide(command, size, root)
     probe = [sys.executable, str(Path(__file__).with_name("probe.py")), "record", case.functions, str(threads)]
-    usage = measure(f"{shlex.join(probe)} {command} > output", folder, environment)
+    usage = measure(
+        f"timeout --foreground --verbose {LIMIT_S} {shlex.join(probe)} {command} > output", folder, environment
+    )
     return usage, float((folder / "record").read_text())
 
 

@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from benchmarks.measure import measure
 
 SIZES = {"small": 0.1, "usual": 1.0, "large": 10.0}
-AWKWARD = shlex.join([sys.executable, str(Path(__file__).with_name("awkward.py"))])
+MAKE = shlex.join([sys.executable, str(Path(__file__).with_name("make_input.py"))])
 
 
 def recipes(scale: float) -> dict[str, str]:
@@ -22,8 +22,8 @@ def recipes(scale: float) -> dict[str, str]:
 
     wider = scale**0.5
     return {
-        # The size and sparsity of the experiment in the MinIPath paper: about 8 edges a node.
-        "sparse.tsv": f"simulate-graph --shape square --nodes {times(126_000)} --amplitude 0.006 --spread 132 "
+        # The size and sparsity of the experiment in the MinIPath paper: a million edges.
+        "sparse.tsv": f"simulate-graph --shape square --nodes {times(126_000)} --amplitude 0.0024 --spread 132 "
         "--spurious 0.04 --fused 0.02 --bias 0.2 --bias-factor 4 --truth sparse.truth",
         "dense.tsv": f"simulate-graph --shape square --nodes {round(4000 * wider)} --amplitude 10 "
         f"--spread {50 * wider**0.5} --spurious 0.2",
@@ -31,19 +31,21 @@ def recipes(scale: float) -> dict[str, str]:
         "noisy.tsv": f"simulate-graph --nodes {times(10_000)} --amplitude 0.5 --spread 15 --spurious 0.1 --fused 0.05",
         "thin.tsv": f"simulate-graph --nodes {times(20_000)} --amplitude 0.2 --spread 15",
         "cell.tsv": "simulate-graph --nodes 100 --amplitude 3 --spread 8",
-        "cells.tsv": f"{AWKWARD} copies cell.tsv {times(1000)}",
-        "hubs.tsv": f"{AWKWARD} hubs sparse.tsv",
-        "shuffled.tsv": f"{AWKWARD} shuffled sparse.tsv",
-        "barcodes.tsv": f"{AWKWARD} barcodes sparse.tsv",
+        "cells.tsv": f"{MAKE} copies cell.tsv {times(1000)}",
+        "few_cells.tsv": f"{MAKE} copies cell.tsv {times(30)}",
+        "hubs.tsv": f"{MAKE} hubs sparse.tsv",
+        "thin_hubs.tsv": f"{MAKE} hubs thin.tsv",
+        "shuffled.tsv": f"{MAKE} shuffled sparse.tsv",
+        "barcodes.tsv": f"{MAKE} barcodes sparse.tsv",
         "packed.tsv.gz": "gzip -1 < sparse.tsv",
         "scored.tsv": "indirect-paths sparse.tsv",
         "coords.tsv": "test -s sparse.tsv; cat sparse.truth",
         "labels.tsv": r"""awk '{ print $1 "\t" (NR > 1 ? "gene" NR % 20 : "gene") }' coords.tsv""",
         "shard1": "prune-graph cells.tsv --shard 1/2",
         "shard2": "prune-graph cells.tsv --shard 2/2",
-        "sections.h5": f"{AWKWARD} sections {times(2000)} 40,40,40 cup",
-        "holes.h5": f"{AWKWARD} sections {times(2000)} 40,40,40 holes",
-        "genome.h5": f"{AWKWARD} sections {times(7690)} 50,49,56 cup",
+        "sections.h5": f"{MAKE} sections {times(2000)} 40,40,40 cup",
+        "holes.h5": f"{MAKE} sections {times(2000)} 40,40,40 holes",
+        "genome.h5": f"{MAKE} sections {times(7690)} 50,49,56 cup",
         "recon.h5": "ipf sections.h5 --max-iter 20",
         "volume.h5": f"simulate-volume --genes {times(1000)}",
         "fitted.h5": "project-volume volume.h5 | ipf",

@@ -30,7 +30,7 @@ def test_both_jobs_reach_scores_and_pictures(shell):
 
 def test_options_are_words_and_never_code(shell):
     shell("mkdir in && printf 'u\\tv\\t1\\n' > in/e.tsv")
-    Path("in/sheet.csv").write_text("sample,edges,fit_options\na,e.tsv,--dims '$(touch run)' ; touch run\n")
+    Path("in/sheet.csv").write_text("sample,edges,fit_options\na,e.tsv,'$(touch run)' ; touch run\n")
     shell(f"{SNAKEMAKE} --cores 1 results/a/coords.tsv", status=1)
     assert "$(touch run)" in Path("logs/a/embed.log").read_text() and not Path("run").exists()
 

@@ -1,6 +1,7 @@
 """What every command promises."""
 
 import inspect
+import os
 import re
 import shlex
 import signal
@@ -9,9 +10,11 @@ import tomllib
 from pathlib import Path
 
 import pytest
+from support.files import being_written
 from support.pages import ROOT
 
 from tomokit import __version__
+from tomokit.io.output import open_output
 from tomokit_tools._commands import HOUSEKEEPING, build_command, command_module, command_names
 
 COMMANDS = [name for name in command_names() if name not in HOUSEKEEPING]
@@ -77,13 +80,27 @@ def test_the_output_may_name_the_input(shell):
     assert Path("t.tsv").read_text() == "a\tn\nv\t3\n"
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("unnamed_files", [True, False])
+def test_output_is_whole_or_absent_and_keeps_its_permissions(tmp_path, monkeypatch, unnamed_files):
+    if not unnamed_files:  # as on NFS
+        monkeypatch.delattr(os, "O_TMPFILE", raising=False)
+    target = tmp_path / "out"
+    target.touch(0o600)
+    with open_output(target) as file:
+        file.write(b"whole")
+    with pytest.raises(KeyboardInterrupt), open_output(target) as file:
+        file.write(b"half")
+        raise KeyboardInterrupt
+    assert (os.listdir(tmp_path), target.read_text(), target.stat().st_mode & 0o777) == (["out"], "whole", 0o600)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
 def test_a_signal_in_mid_write_leaves_the_earlier_file(shell, number):
     Path("out.tsv").write_text("earlier")
     command = ["env", "--default-signal", "filter", "--below", "2", "-o", "out.tsv"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as job:
-        while not any(path.stat().st_size for path in Path().glob(".*.partial")):
+        while not being_written(Path(), job.pid):
             job.stdin.write(b"u\tv\t3\n" * 100_000)
         job.send_signal(number)
-        assert job.communicate(timeout=60)[1] == b"" and job.returncode == 128 + number
+        assert job.communicate(timeout=60)[1] == b"" and job.returncode in (128 + number, -signal.SIGKILL)
     assert {path.name: path.read_text() for path in Path().iterdir()} == {"out.tsv": "earlier"}

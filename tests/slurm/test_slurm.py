@@ -5,6 +5,7 @@ import time
 from pathlib import Path
 
 import pytest
+from support.files import being_written
 from support.pages import code_blocks
 from support.sheets import SNAKEMAKE, WORKFLOW, write_samples
 
@@ -26,11 +27,11 @@ def contents(folder):
 def test_the_workflow_gives_the_results_of_a_local_run(shell):
     write_samples(shell)
     shell(f"{SNAKEMAKE} --cores 1 && mv results local")
-    this_cluster = "--slurm-status-command squeue --slurm-no-account --cores 2 --retries 0"
+    this_cluster = "--slurm-status-command squeue --cores 2 --retries 0 --latency-wait 3"
     hurry = "--slurm-init-seconds-before-status-checks 3 --seconds-between-status-checks 3"
     submitted = shell(f"{SNAKEMAKE} --profile '{WORKFLOW}/profiles/slurm' {this_cluster} {hurry}").stderr
     assert submitted.count("has been submitted with SLURM jobid") == 12
-    assert contents("results") == contents("local")
+    assert contents("results") == contents("local") and not list(Path().rglob("run"))
 
 
 def test_the_documented_array_gives_the_unsharded_result(shell):
@@ -52,7 +53,7 @@ def test_a_cancelled_job_leaves_no_partial_file_and_its_rerun_completes(shell):
     shell("mkdir out && simulate-volume --genes 1500 --shape 30,30,30 | project-volume | ipf -o recon.h5")
     submit = "sbatch --parsable --wrap 'export-recon recon.h5 -o out/voxels.tsv'"
     job = shell(submit).stdout.strip()
-    wait_until(lambda: any(path.stat().st_size for path in Path("out").glob(".*.partial")))
+    wait_until(lambda: being_written(Path("out")))
     shell(f"scancel {job}")
     wait_until(lambda: "CANCELLED" in shell(f"squeue --noheader --states all --format %T --jobs {job}").stdout)
     assert not os.listdir("out")

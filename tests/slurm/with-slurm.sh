@@ -13,7 +13,7 @@ if [[ -z ${TOMOKIT_SLURM:-} ]]; then
     TOMOKIT_SLURM=$(mktemp -d)
     export TOMOKIT_SLURM
     trap 'rm -rf "$TOMOKIT_SLURM"' EXIT
-    unshare --net --uts --pid --fork --kill-child --mount-proc "$0" "$@"
+    unshare --net --uts --pid --fork --kill-child --mount --mount-proc "$0" "$@"
     exit
 fi
 
@@ -28,8 +28,8 @@ mungekey --create --keyfile "$home/munge.key"
 munged --key-file "$home/munge.key" --socket "$home/munge.socket" --pid-file "$home/munged.pid" \
     --log-file "$home/munged.log" --seed-file "$home/munged.seed"
 
-export SLURM_CONF=$home/slurm.conf
-cat > "$SLURM_CONF" << EOF
+mount --types tmpfs none /etc/slurm  # seen only in here; Snakemake would hide SLURM_CONF from its jobs
+cat > /etc/slurm/slurm.conf << EOF
 ClusterName=tomokit
 SlurmctldHost=localhost
 SlurmUser=root

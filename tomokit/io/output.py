@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-import shutil
+import stat
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,17 +13,28 @@ from tomokit.errors import TomokitError
 Target = str | os.PathLike[str] | None
 
 
+def _unnamed_file(folder: Path) -> int | None:
+    """A file that vanishes with the process, where the system has such files: Slurm cancels a job with SIGKILL."""
+    if hasattr(os, "O_TMPFILE") and os.path.isdir("/proc/self/fd"):
+        with contextlib.suppress(OSError):
+            return os.open(folder, os.O_TMPFILE | os.O_RDWR, 0o666)
+    return None
+
+
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
     """Write beside `path` and rename on success, so that a failed or killed run leaves the earlier file whole."""
     partial = path.with_name(f".{path.name[:100]}.{os.urandom(6).hex()}.partial")
+    unnamed = _unnamed_file(path.parent)
     try:
-        with open(partial, "x+b") as file:
+        with open(partial, "x+b", opener=None if unnamed is None else lambda *_: unnamed) as file:
             if path.exists():
-                shutil.copymode(path, partial)
+                os.fchmod(file.fileno(), stat.S_IMODE(path.stat().st_mode))
             yield file
             file.flush()
             os.fsync(file.fileno())
+            if unnamed is not None:  # without a dir_fd, Python would link the symbolic link itself
+                os.link(f"/proc/self/fd/{unnamed}", partial, src_dir_fd=unnamed)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
