@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 from typer import Argument, BadParameter, Option
 
 from tomokit_tools._options import Header, Output
+from tomokit_tools._parsing import numbers
 
 EXAMPLE = r"""
 printf 'gene\ts1\ts2\nshh\t9\t1\npax6\t2\t8\n' | tee x.tsv y.tsv > z.tsv
@@ -82,10 +83,12 @@ def main(
     """
     ranges = _matches(r"([xyz]):(\d{1,9})-(\d{1,9})", sections, "--sections", "x:5-40")
     lost: dict[str, list[int]] = {}
-    for axis, numbers in _matches(r"([xyz]):(\d{1,9}(?:,\d{1,9})*)", failed, "--failed", "x:7,12"):
-        lost.setdefault(axis, []).extend(map(int, numbers.split(",")))
+    for axis, columns in _matches(r"([xyz]):(\d{1,9}(?:,\d{1,9})*)", failed, "--failed", "x:7,12"):
+        lost.setdefault(axis, []).extend(map(int, columns.split(",")))
     [shift] = _matches(",".join([r"([-+]?\d{1,9})"] * 3), [shift_mask], "--shift-mask", "2,0,-1")
-    [size] = _matches(",".join([r"(\d*\.?\d+(?:e-?\d)?)"] * 3), [voxel_size], "--voxel-size", "18,18,20")
+    size = numbers(voxel_size, "--voxel-size", counts=(3,))
+    if min(size) <= 0:
+        raise BadParameter("the sizes must be positive", param_hint="--voxel-size")
     if len(mask_axes) != 3:
         raise BadParameter("name all three axes, such as zyx", param_hint="--mask-axes")
 
@@ -106,7 +109,7 @@ def main(
         take_log=log,
         polynomial=polynomial,
         gene_map=read_gene_map(gene_map) if gene_map else None,
-        voxel_size=(float(size[0]), float(size[1]), float(size[2])),
+        voxel_size=(size[0], size[1], size[2]),
         ranges=kept,
         reverse=reverse,
         failed=lost,

@@ -15,16 +15,8 @@ from tomokit.runtime.arrays import I64
 log = logging.getLogger(__name__)
 
 BIOGRID_NAMES = ("Official Symbol", "Systematic Name", "Entrez Gene")
-KNOWN = (
-    "#BioGRID Interaction ID",
-    "BioGRID Interaction ID",
-    "protein1",
-    "protein2",
-    "gene1",
-    "gene2",
-    "gene_a",
-    "gene_b",
-)
+PAIRS = (("gene1", "gene2"), ("gene_a", "gene_b"), ("protein1", "protein2"), ("source", "target"), ("from", "to"))
+KNOWN = ("#BioGRID Interaction ID", "BioGRID Interaction ID", *(name for pair in PAIRS for name in pair))
 Lookup = Callable[[str], int]
 
 
@@ -52,11 +44,10 @@ def read_network(origin: Origin, genes: Sequence[str], *, names: Origin = None, 
         ends, example = [_numbered(table, column, find) for column in ("protein1", "protein2")], "protein1"
         weights *= table.number("combined_score", non_negative=True) >= min_score
         advice = advice if names else "give STRING's info or alias file with --ppi-names"
-    elif table.width in (2, 3):
-        ends, example = [_numbered(table, column, find) for column in (0, 1)], 0
-        weights = table.number(2, non_negative=True) if table.width == 3 else weights
     else:
-        raise table.error("expected BioGRID TAB3, STRING links, or two genes a row with at most a weight")
+        pair, weight = _plain_columns(table)
+        ends, example = [_numbered(table, column, find) for column in pair], pair[0]
+        weights = weights if weight is None else table.number(weight, non_negative=True)
     first, second = np.minimum(*ends), np.maximum(*ends)
     if second.max(initial=-1) < 0:
         theirs = repr(table.text(example)[0]) if table.rows else "nothing"
@@ -70,11 +61,22 @@ def read_network(origin: Origin, genes: Sequence[str], *, names: Origin = None, 
     upper = csr_array((strongest, np.divmod(pairs, len(genes))), shape=(len(genes),) * 2)
     network = (upper + upper.T).tocsr()
     matched = np.count_nonzero(np.unique(np.concatenate(ends)) >= 0)
+    joined = np.count_nonzero(np.diff(network.indptr))
     log.info(
-        f"the network matches {matched:,} of {len(genes):,} genes, and joins {np.count_nonzero(np.diff(network.indptr)):,} "
-        f"of them by {len(pairs):,} links; the others are kept without links"
+        f"the network matches {matched:,} of {len(genes):,} genes, and joins {joined:,} of them by "
+        f"{len(pairs):,} links; the others are kept without links"
     )
     return network
+
+
+def _plain_columns(table: Table) -> tuple[Sequence[int | str], int | None]:
+    """The columns of the two genes, and of the weight if there is one."""
+    for pair in PAIRS:
+        if all(table.find(name) is not None for name in pair):
+            return pair, table.find("weight", "score")
+    if table.width not in (2, 3):
+        raise table.error("expected BioGRID TAB3, STRING links, columns gene1 and gene2, or two genes and a weight")
+    return (0, 1), 2 if table.width == 3 else None
 
 
 def _lookup(genes: Sequence[str]) -> Lookup:

@@ -70,8 +70,8 @@ def assemble_sections(
         genes=genes, mask=placed, voxel_size=voxel_size, raw=raw, size_factors=factors, missing=tuple(missing)
     )
     if take_log or polynomial is not None:
-        values = map(np.log1p, sections.tables) if take_log else sections.tables
-        pairs = zip(values, sections.observed, strict=True)
+        unfitted = map(np.log1p, sections.tables) if take_log else sections.tables
+        pairs = zip(unfitted, sections.observed, strict=True)
         sections = dataclasses.replace(sections, processed=tuple(_fit_polynomial(*pair, polynomial) for pair in pairs))
     log.info(f"{len(genes):,} genes, {' x '.join(map(str, placed.shape))} sections, {placed.sum():,} tissue voxels")
     return sections.stamped(
@@ -123,7 +123,7 @@ def _report(axis: str, table: SectionTable, values: F64x2, area: F64, missing: F
     if outside := values[:, area == 0].sum() / values.sum():
         log.info(f"{axis}: left out {outside:.1%} of the signal, in {np.sum(area == 0)} sections without tissue")
     if missing.any():
-        names = ", ".join(table.names[section] for section in np.flatnonzero(missing))
+        names = ", ".join(table.names[section] for section in np.flatnonzero(missing).tolist())
         log.info(f"{axis}: failed or empty sections, treated as missing: {names}")
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tomokit.runtime.arrays import F64, F32x2, F64x2, F64x3
+from tomokit.runtime.arrays import F64, F32x2, F64x2
 from tomokit.runtime.memory import require_memory
 from tomokit.runtime.threads import parallel_blocks
 from tomokit.tomo.fields import Fields, fit_amounts, whitener
@@ -16,7 +16,6 @@ from tomokit.tomo.profiles import by_axis
 
 FLOOR = 0.05  # even expression added before taking logs, as a share of the gene
 CLOUD_EVIDENCE = 4.0  # nats over all genes
-LAYER_EVIDENCE = 1.5  # nats a gene: layers are few patterns, which many genes do not confirm independently
 MOST_PATTERNS = 64
 KEPT_VARIANCE = 0.995
 VOXEL_BLOCK = 4096
@@ -25,7 +24,6 @@ VOXEL_BLOCK = 4096
 class Bend(NamedTuple):
     weights: F32x2  # genes x rank
     patterns: F32x2  # tissue voxels x rank
-    layered: bool
 
 
 def predict_bend(fields: Fields, logs: F64x2, slips: F64x2, variances: F64x2, rank: int | None) -> Bend | None:
@@ -47,21 +45,23 @@ def predict_bend(fields: Fields, logs: F64x2, slips: F64x2, variances: F64x2, ra
     noisy = sums + slips @ white
     blur = white.T * (votes @ variances) @ white
     kinds = white.T @ fields.covariances @ white
-    amounts = _choose_amounts(fields, kinds, noisy.T * votes @ noisy, blur, int(varying.sum()))
-    if amounts is None:
+    scatter = noisy.T * votes @ noisy
+    plain, without = fit_amounts(kinds[: fields.separable], scatter, blur)
+    amounts, clouded = fit_amounts(kinds, scatter, blur)
+    confidence = _diversity(sums.T * votes @ sums)
+    if (clouded - without) * varying.sum() < CLOUD_EVIDENCE or not confidence:
         return None
+    odds = _likelihoods(noisy, np.tensordot(amounts, kinds, 1) + blur)
+    odds -= _likelihoods(noisy, np.tensordot(plain, kinds[: len(plain)], 1) + blur)
+    belief = np.minimum(1, 1 + np.tanh(odds / 2))  # a gene whose own profiles speak against clouds is left unbent
     covariance = np.tensordot(amounts, kinds, 1) / (votes @ signal)
     both = whitener(covariance + (blur / (votes @ noise) if noise.any() else 0))
     shares, basis = np.linalg.eigh(both.T @ covariance @ both)
     shares, basis = np.clip(shares, 1e-9, 1), both @ basis
     duals = sums @ basis / (shares + (1 - shares) * (noise / (signal + 1e-100))[:, None]) / (votes @ signal)
-    layered = bool(amounts[fields.unlayered :].any())
-    confidence = 1.0 if layered else _diversity(sums.T * votes @ sums)
-    if not confidence:
-        return None
-    duals *= confidence * (varying * _breadth(logs, areas, fields.sizes))[:, None]
+    duals *= confidence * (varying * belief * _breadth(logs, areas, fields.sizes))[:, None]
     weights, patterns = _factorise(fields, amounts, duals, white @ basis, votes * signal, rank)
-    return Bend(weights, patterns, layered)
+    return Bend(weights, patterns)
 
 
 def _less_common_part(sums: F64x2) -> F64x2:
@@ -74,20 +74,17 @@ def _less_common_part(sums: F64x2) -> F64x2:
     return sums - mean * max(0, 1 - chance / (mean @ mean + 1e-100))
 
 
-def _choose_amounts(fields: Fields, kinds: F64x3, scatter: F64x2, noise: F64x2, genes: int) -> F64 | None:
-    """Admit clouds, and then layers, only on evidence."""
-    (_, plain), (cloudy, with_clouds), (layered, with_layers) = (
-        fit_amounts(kinds[:count], scatter, noise) for count in (fields.separable, fields.unlayered, len(kinds))
-    )
-    if with_layers > with_clouds + LAYER_EVIDENCE:
-        return layered
-    return np.pad(cloudy, (0, len(kinds) - len(cloudy))) if (with_clouds - plain) * genes > CLOUD_EVIDENCE else None
+def _likelihoods(rows: F64x2, covariance: F64x2) -> F64:
+    """Each row's log likelihood under its own best multiple of the covariance."""
+    variances, basis = np.linalg.eigh(covariance)
+    variances = np.maximum(variances, 1e-9 * variances.mean())
+    return -(len(variances) * np.log((rows @ basis) ** 2 @ (1 / variances) + 1e-100) + np.log(variances).sum()) / 2
 
 
 def _diversity(scatter: F64x2) -> float:
-    """1, falling to 0 when the genes amount to two patterns: those show their own shapes, not a kind of field."""
+    """1, falling to 0 when the genes amount to three patterns: those show their own shapes, not a kind of field."""
     patterns = np.trace(scatter) ** 2 / np.sum(scatter**2)
-    return float(np.clip((patterns - 2) / 3, 0, 1))
+    return float(np.clip((patterns - 3.5) / 1.5, 0, 1))
 
 
 def _breadth(logs: F64x2, areas: F64, sizes: tuple[int, ...]) -> F64:

@@ -105,11 +105,10 @@ def _fit(
         sweep = VoxelRuns(sections.mask, **factors)
     settings = {
         "rank": bend.patterns.shape[1] if bend else 0,
-        "layers": bool(bend and bend.layered),
         "programmes": [sections.genes[gene] for gene in mixtures.anchors] if mixtures else [],
     }
     log.info(
-        f"{settings['rank']} smooth patterns{', some in layers' * bool(settings['layers'])}"
+        f"{settings['rank']} smooth patterns"
         + (f"; {np.sum(mixtures.loadings.any(1)):,} genes mix {len(mixtures.anchors)} programmes" if mixtures else "")
     )
     scaled = scale_until_met(

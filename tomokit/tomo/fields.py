@@ -13,12 +13,9 @@ from tomokit.runtime.memory import require_memory
 from tomokit.runtime.threads import parallel_map
 from tomokit.tomo.values import Tissue
 
-LAYER_WIDTHS = (0.7, 2.0)  # voxels
-
 
 class Fields:
-    """Four families, in this order: speckle and stripes along one axis, which rescaling can draw by itself;
-    clouds, smooth in 3D; and layers, which depend on the depth below the tissue's surface."""
+    """Speckle and stripes along one axis, which rescaling can draw by itself, and then clouds, smooth in 3D."""
 
     def __init__(self, tissue: Tissue) -> None:
         self.mask, self.voxels = tissue.mask, tissue.voxels
@@ -28,7 +25,6 @@ class Fields:
         extent = np.max((np.ptp(self.voxels, axis=0) + 1) * self.spacing)
         self.lengths = [2.0**power for power in range(7) if power == 0 or 2**power <= extent / 2]
         self.separable = 1 + 3 * (1 + len(self.lengths))
-        self.unlayered = self.separable + len(self.lengths)
         size = 8.0 * (self.mask.size * (3 * len(self.lengths) + 8) + 100 * self.sections**2)
         require_memory(size, f"smoothing a grid of {self.mask.size:,} voxels", "use fewer sections, or plain ipf")
 
@@ -45,21 +41,17 @@ class Fields:
         for axis, shared in enumerate(np.split(self.overlaps, np.cumsum(self.sizes[:2]))):
             kinds += [shared.T @ shared] + [shared.T @ self._bell(axis, length) @ shared for length in self.lengths]
         kinds += parallel_map(self._cloud_covariance, range(len(self.lengths)))
-        return np.array(kinds + [sums @ sums.T for _, sums in self._layers])
+        return np.array(kinds)
 
     def responses(self, amounts: F64, voxels: slice) -> F64x2:
-        """Voxels x sections: the covariance of the clouds and layers, in these amounts, with each section's sum."""
+        """Voxels x sections: the covariance of the clouds, in these amounts, with each section's sum."""
         place = self.voxels[voxels].T
         parts = [np.zeros((place.shape[1], size)) for size in self.sizes]
-        for amount, length, blurred in zip(amounts[self.separable :], self.lengths, self._blurred, strict=False):
+        for amount, length, blurred in zip(amounts[self.separable :], self.lengths, self._blurred, strict=True):
             for axis, part in enumerate(parts):
                 across = tuple(np.delete(place, axis, axis=0))
                 part += (amount * self._bell(axis, length))[place[axis]] * blurred[axis][across]
-        joined = np.hstack(parts)
-        for amount, (profile, sums) in zip(amounts[self.unlayered :], self._layers, strict=True):
-            if amount:
-                joined += (amount * profile @ sums.T)[self._depths[voxels]]
-        return joined
+        return np.hstack(parts)
 
     def _bell(self, axis: int, length: float) -> F64x2:
         places = np.arange(self.sizes[axis]) * self.spacing[axis] / length
@@ -85,28 +77,6 @@ class Fields:
             for row, block in zip(blocks, column, strict=True):
                 row.append(block)
         return np.block(blocks)
-
-    @cached_property
-    def _depths(self) -> np.ndarray:
-        """Each voxel's depth below the surface, in tenths of a voxel, smoothed over the grid's steps."""
-        from scipy.ndimage import distance_transform_edt, gaussian_filter
-
-        depth = distance_transform_edt(np.pad(self.mask, 1), self.spacing)[1:-1, 1:-1, 1:-1]
-        smooth = gaussian_filter(depth, 0.8)[self.mask] / gaussian_filter(self.mask.astype(float), 0.8)[self.mask]
-        return np.rint(10 * np.minimum(smooth, max(self.sizes))).astype(int)
-
-    @cached_property
-    def _layers(self) -> list[tuple[F64x2, F64x2]]:
-        """For each width, a basis over the depths and its section sums."""
-        depths = np.arange(self._depths.max() + 1) / 10
-        cells = (self.rows * len(depths) + self._depths[:, None]).ravel()
-        counts = np.bincount(cells, minlength=self.sections * len(depths)).reshape(self.sections, -1)
-        layers = []
-        for width in LAYER_WIDTHS:
-            basis = np.exp(-np.minimum(((depths[:, None] - np.arange(0, depths[-1] + 2, 0.5)) / width) ** 2, 100))
-            basis /= np.linalg.norm(basis, axis=1, keepdims=True)
-            layers.append((basis, counts @ basis))
-        return layers
 
 
 def fit_amounts(kinds: F64x3, scatter: F64x2, noise: F64x2, rounds: int = 40) -> tuple[F64, float]:

@@ -46,11 +46,13 @@ def as_reconstruction(
     else:
         log.info(f"all {len(totals):,} genes converged within {len(scaled.trace)} sweeps")
     x, y, z = by_axis(scaled.factors, sections.mask.shape)
-    fit = gene_fit(sections, by_axis(scaled.projected * totals[:, None], sections.mask.shape))
+    reached = scaled.projected.sum(1) / 3  # under 1 where contradictory profiles drove a factor to its ceiling
+    sizes = np.divide(totals, reached, out=np.zeros(len(totals)), where=reached > 0)[:, None]
+    fit = gene_fit(sections, by_axis(scaled.projected * sizes, sections.mask.shape))
     return Reconstruction(
         **sections.frame(),
         **factors,
-        scalings=(x * totals[:, None], y, z),
+        scalings=(x * sizes, y, z),
         convergence=Convergence("mean residual", np.array(scaled.trace), not len(failed)),
         fit=fit | {"residual": residuals, "converged": residuals <= tolerance},
     )

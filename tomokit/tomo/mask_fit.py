@@ -28,7 +28,7 @@ class Placement(NamedTuple):
         return " ".join(parts + [f"--shift-mask={','.join(map(str, self.shift))}"] * any(self.shift)) or "no mask flags"
 
     def apply(self, mask: Mask) -> Mask:
-        mask = np.flip(mask.transpose([AXES.index(axis) for axis in self.axes]), [AXES.index(a) for a in self.flip])
+        mask = np.flip(mask.transpose([AXES.index(axis) for axis in self.axes]), tuple(map(AXES.index, self.flip)))
         for axis, steps in enumerate(self.shift):
             mask = np.moveaxis(_shifted(np.moveaxis(mask, axis, 0), steps), 0, axis)
         return np.ascontiguousarray(mask)

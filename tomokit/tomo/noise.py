@@ -14,6 +14,7 @@ from tomokit.tomo.values import PerAxis, Sections
 EVIDENCE = 3.0  # nats by which a fitted dispersion must beat the simpler one: 1 for whole counts, else 0
 EXACT = 1e-5  # relative disagreement that rounding explains
 MISSING = 1e3  # how much noisier than its neighbours an interpolated section is taken to be
+ROUNDS = 300
 MOST_GENES = 4000  # enough for two numbers
 
 
@@ -60,7 +61,7 @@ def _units(sections: Sections, is_counts: bool) -> PerAxis:
     for raw, kept, factors in zip(seen, sections.observed, sections.size_factors, strict=True):
         unit = 1 / factors
         if is_sparse and not is_counts:
-            unit[kept] *= [np.quantile(column[column > 0], 0.05) for column in raw.T]
+            unit[kept] *= [np.quantile(column[column > 0], 0.01) for column in raw.T]
         units.append(np.where(kept, unit, np.median(unit[kept])))
     return tuple(units)
 
@@ -78,7 +79,7 @@ def _roughness(tables: PerAxis, units: PerAxis, sections: Sections) -> float:
 
 
 def _fit_totals(totals: F64x2, counting: F64, bound: float, is_counts: bool) -> tuple[float, float]:
-    """Maximum likelihood on a grid. `counting` is each total's variance at a dispersion of 1."""
+    """Maximum likelihood. `counting` is each total's variance at a dispersion of 1."""
     mean = totals.mean(1)
     if len(totals) >= 10:  # a library that is deeper throughout is no noise
         typical = np.sum(totals / mean[:, None], axis=0)
@@ -86,15 +87,19 @@ def _fit_totals(totals: F64x2, counting: F64, bound: float, is_counts: bool) -> 
     scatter, counting = np.var(totals / mean[:, None], axis=1, ddof=1), counting / mean**2
     if np.median(scatter) < EXACT**2:
         return 0.0, 0.0
-    specimens = scatter.mean() * np.geomspace(1e-6, 2, 60)
 
-    def cost(dispersion: float) -> tuple[float, float, float]:
-        variance = dispersion * counting + specimens[:, None]
-        costs = np.sum(np.log(variance) + scatter / variance, axis=1)  # two degrees of freedom a gene
-        return costs.min(), dispersion, specimens[costs.argmin()]
+    def fit(lowest: float, highest: float) -> tuple[float, float, float]:
+        """The cost, dispersion and specimens' variance, by multiplicative steps that never raise the cost."""
+        dispersion, specimen = np.clip(np.mean(scatter / counting), lowest, highest), scatter.mean()
+        for _ in range(ROUNDS):
+            precision = 1 / (dispersion * counting + specimen)
+            found = scatter * precision**2
+            dispersion = np.clip(dispersion * np.sqrt(found @ counting / (precision @ counting)), lowest, highest)
+            specimen = max(specimen * np.sqrt(found.sum() / precision.sum()), 1e-6 * scatter.mean())
+        variance = dispersion * counting + specimen
+        return np.sum(np.log(variance) + scatter / variance), dispersion, specimen  # two degrees of freedom a gene
 
-    highest = min(bound, 1.2 * np.mean(scatter / counting))
-    best = min(cost(dispersion) for dispersion in highest * np.geomspace(1e-3, 1, 50))
-    simple = cost(1.0 if is_counts and bound > 0.5 else 0.0)
+    usual = 1.0 if is_counts and bound > 0.5 else 0.0
+    best, simple = fit(0, bound), fit(usual, usual)
     _, dispersion, specimen = simple if simple[0] < best[0] + EVIDENCE else best
     return float(dispersion), float(specimen)

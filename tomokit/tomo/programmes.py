@@ -27,7 +27,7 @@ def find_mixtures(measured: F64x2, denoised: F64x2, precisions: F64, section_are
     """Judge the rank by the measured shares, and unmix the denoised ones. None if the spectrum shows no clear gap."""
     areas, sizes = np.concatenate(section_areas), tuple(map(len, section_areas))
     scale = 1 / np.sqrt(np.maximum(areas, 1))
-    most = min(MOST_PROGRAMMES, np.count_nonzero(areas) // 4, np.count_nonzero(precisions) // 4)
+    most = min(MOST_PROGRAMMES, int(np.count_nonzero(areas)) // 4, int(np.count_nonzero(precisions)) // 4)
     if most < 2:
         return None
     rows = measured * scale

@@ -21,10 +21,12 @@ from tomokit.tomo.values import Convergence, Reconstruction, Sections, require
 log = logging.getLogger(__name__)
 
 GENE_BLOCK = 1024
+PLANE_WORK = 4e6  # multiplications
 GUARD = 1e-10  # the authors add this to each denominator
 TINY = 1e-15  # factors stop here, so that their products never become slow denormals
 SINGLE_FROM = 2e8  # genes x rank**2 from which the gene factor is held in single precision, as the authors' is
 EXPLAINED = 0.99
+LEAST_KEPT = 0.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,9 +79,15 @@ def fit_published(
 def report_fit(result: Reconstruction) -> None:
     found, rounds = result.history[-1].parameters, len(result.convergence.trace)
     log.info(
-        f"rank {found['rank']}, alpha {found['alpha']:g}, beta {found['beta']:g}: loss {result.convergence.trace[-1]:.6g} "
-        f"after {rounds:,} rounds, {found['outside']:.2%} of the expression outside the mask"
+        f"rank {found['rank']}, alpha {found['alpha']:g}, beta {found['beta']:g}: "
+        f"loss {result.convergence.trace[-1]:.6g} after {rounds:,} rounds, "
+        f"{found['outside']:.2%} of the expression outside the mask"
     )
+    if found["kept"] < LEAST_KEPT:
+        log.warning(
+            f"the fit holds only {found['kept']:.0%} of the tables' expression; the penalties are too strong for "
+            "values of this size, so lower --lambda or --alpha"
+        )
     if not result.convergence.converged:
         log.warning(f"not converged after {rounds:,} rounds: the factors still change by {found['change']:.2g} a round")
 
@@ -89,7 +97,8 @@ def solve(
 ) -> Reconstruction:
     """`fit_published` without a word."""
     model = Model(sections, objective, network, rank, seed)
-    trace, change = [], np.inf
+    trace: list[float] = []
+    change = np.inf
     with progress("factorising", max_iter) as advance:
         while len(trace) < max_iter and change >= tol:
             change = model.step()
@@ -117,6 +126,7 @@ def solve(
         seed=seed,
         change=change,
         table_loss=model.table_loss(),
+        kept=float(fit["total"].sum() / given) if (given := model.tables.sum(dtype=float) / 3) else 1.0,
         outside=float(max(0, 1 - fit["total"].sum() / whole)),
     )
 
@@ -136,6 +146,7 @@ class Model:
         self.constant = float(np.sum(tables**2, axis=0) @ np.repeat(self.table_weights, self.sizes))
         is_single = genes * rank**2 >= SINGLE_FROM and max(tables.max(), objective.alpha, objective.beta) < 1e9
         self.tables = tables.astype(np.float32 if is_single else np.float64)
+        self.plane_block = _plane_block(sections.mask.shape, 0, rank)
         self.outside = (~sections.mask).astype(float)
         self.network = None if network is None else _scaled(network).astype(self.tables.dtype).tocsr()
         self.chains = [_scaled(np.eye(size, k=1) + np.eye(size, k=-1)) for size in self.sizes]
@@ -171,7 +182,9 @@ class Model:
     def _leak(self) -> NDArray[np.float64]:
         """The expression of all genes in each voxel outside the mask."""
         x, y, z = self.axes
-        return self.outside * np.array([(y * (row * self.gene_sums)) @ z.T for row in x])
+        rows = x * self.gene_sums
+        planes = parallel_blocks(lambda start, stop: rows[start:stop, None] * y @ z.T, len(x), self.plane_block)
+        return self.outside * np.concatenate(planes)
 
     def _update_genes(self) -> tuple[float, float]:
         beta, kind = self.objective.beta, self.genes.dtype
@@ -271,4 +284,13 @@ def _contract(box: NDArray[np.float64], axes: list[F64x2], axis: int) -> F64x2:
     """Sections x rank: the box summed against the factors of the other two axes."""
     first, second = (part for other, part in enumerate(axes) if other != axis)
     planes = np.ascontiguousarray(np.moveaxis(box, axis, 0))
-    return np.array([np.einsum("ir,ir->r", plane @ second, first) for plane in planes])
+
+    def contract(start: int, stop: int) -> F64x2:
+        return np.einsum("sir,ir->sr", planes[start:stop] @ second, first)
+
+    return np.concatenate(parallel_blocks(contract, len(planes), _plane_block(box.shape, axis, first.shape[1])))
+
+
+def _plane_block(shape: tuple[int, ...], axis: int, rank: int) -> int:
+    """The number of sections that make a piece of work worth a thread."""
+    return 1 + int(PLANE_WORK * shape[axis] / (np.prod(shape) * rank))

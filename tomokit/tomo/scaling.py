@@ -126,7 +126,7 @@ def _tabulate(factors: F64x2, offset: int, nz: int, table: F64x2) -> None:
     """Row level * nz + z becomes the sum of the z factors from z to the middle of its block."""
     lanes = factors.shape[1]
     table[:] = 0.0
-    for level in range(len(table) // nz):
+    for level in range((len(table) - 1) // nz):
         for step in range(2 * nz):  # upper halves upwards, then lower halves downwards
             z = step if step < nz else 2 * nz - 1 - step
             if (step < nz) == (level == 0 or z & (1 << (level - 1)) != 0):
@@ -140,7 +140,7 @@ def _tabulate(factors: F64x2, offset: int, nz: int, table: F64x2) -> None:
 def _spread(table: F64x2, offset: int, nz: int, sums: F64x2) -> None:
     """The transpose of `_tabulate`."""
     lanes = sums.shape[1]
-    for level in range(len(table) // nz):
+    for level in range((len(table) - 1) // nz):
         for step in range(2 * nz):
             z = step if step < nz else 2 * nz - 1 - step
             if (step >= nz) == (level == 0 or z & (1 << (level - 1)) != 0):

@@ -12,6 +12,7 @@ from tomokit.runtime.arrays import F64, F64x2, Flags
 
 SPIKE_IN = re.compile(r"ERCC[-_.]\d{5}|SIRV\d")  # not the genes ERCC1 to ERCC8
 TALLIES = {"__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"}  # HTSeq's
+TALLIES |= {"N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"}  # STAR's
 TRANSCRIPTOME = 100  # detected genes; this many do not all fall silent in one section for a biological reason
 
 

@@ -29,7 +29,7 @@ class Cell(NamedTuple):
 
 
 def tune_published(sections: Sections, objective: Objective = Objective(), **options: Any) -> Reconstruction:  # noqa: B008
-    """Fit all 36 cells from one start and return the best; its history holds the grid. Options as in `fit_published`."""
+    """The best of all 36 cells, fitted from one start; its history holds the grid. Options as in `fit_published`."""
     cells, best = search_grid(sections, objective, range(len(GRID)), **options)
     assert best is not None
     return with_grid(best, cells)
