@@ -1,4 +1,5 @@
 import dataclasses
+import doctest
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ from scipy.spatial.distance import cdist
 from support.tomography_oracles import cut, members, random_mask, relative_error, sections_of
 from support.volume_oracles import dense
 
+from tomokit import tomo
 from tomokit.tomo import denoise_sections, fit_ctfactomo, fit_ipf, fit_published, fit_smooth_ipf, simulate_volume
 from tomokit.tomo.efficiency import estimate_efficiency
 from tomokit.tomo.fields import Fields
@@ -24,7 +26,7 @@ def over_ipf(fit, sections, truth):
     return relative_error(fit(sections), truth) / relative_error(fit_ipf(sections), truth)
 
 
-@pytest.mark.parametrize("pattern", ["stripes", "blobs", "shell", "speckle"])
+@pytest.mark.parametrize("pattern", ["stripes", "blobs", "shell", "speckle", "mixed"])
 @pytest.mark.parametrize("errors", [{}, {"depth": 200}, {"depth": 3000, "efficiency": 0.2, "specimens": 0.12}])
 def test_the_default_is_no_worse_than_ipf(pattern, errors):
     truth, mask = phantom(pattern, 60, "holes")
@@ -117,6 +119,11 @@ def test_a_spiky_library_is_not_taken_for_an_efficient_one():
     sections = cut(truth, mask, depth=5000)
     sections.raw[0][:, 6] *= np.random.default_rng(0).gamma(0.3, 1 / 0.3, len(truth))
     assert efficiency_of(sections) is None
+
+
+def test_the_example_of_the_package():
+    failed, tried = doctest.testmod(tomo, globs={name: getattr(tomo, name) for name in tomo.__all__})
+    assert tried and not failed
 
 
 @settings(max_examples=40)

@@ -54,6 +54,7 @@ def predict_bend(fields: Fields, logs: F64x2, slips: F64x2, variances: F64x2, ra
     odds = _likelihoods(noisy, np.tensordot(amounts, kinds, 1) + blur)
     odds -= _likelihoods(noisy, np.tensordot(plain, kinds[: len(plain)], 1) + blur)
     belief = np.minimum(1, 1 + np.tanh(odds / 2))  # a gene whose own profiles speak against clouds is left unbent
+    belief *= _beyond_depth(fields, sums, white)
     covariance = np.tensordot(amounts, kinds, 1) / (votes @ signal)
     both = whitener(covariance + (blur / (votes @ noise) if noise.any() else 0))
     shares, basis = np.linalg.eigh(both.T @ covariance @ both)
@@ -79,6 +80,16 @@ def _likelihoods(rows: F64x2, covariance: F64x2) -> F64:
     variances, basis = np.linalg.eigh(covariance)
     variances = np.maximum(variances, 1e-9 * variances.mean())
     return -(len(variances) * np.log((rows @ basis) ** 2 @ (1 / variances) + 1e-100) + np.log(variances).sum()) / 2
+
+
+def _beyond_depth(fields: Fields, sums: F64x2, white: F64x2) -> F64:
+    """1, falling to 0 for a gene that follows the depth below the surface: a layer, which clouds would misplace.
+
+    The mask blurred at each length stands for that depth.
+    """
+    blurred = fields.covariances[fields.separable :, :, : fields.sizes[0]].sum(2) @ white
+    explained = np.sum((sums @ blurred.T @ whitener(blurred @ blurred.T)) ** 2, axis=1)
+    return np.clip(4 * (1 - explained / (np.sum(sums**2, axis=1) + 1e-100)) - 0.4, 0, 1)
 
 
 def _diversity(scatter: F64x2) -> float:

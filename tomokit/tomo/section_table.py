@@ -30,7 +30,7 @@ class SectionTable:
         """The real genes, and each section's total of spike-ins."""
         spiked = np.array([bool(SPIKE_IN.match(gene)) for gene in self.genes], bool)
         real = np.flatnonzero(~spiked & np.array([gene not in TALLIES for gene in self.genes], bool))
-        table = dataclasses.replace(self, genes=[self.genes[row] for row in real], values=self.values[real])
+        table = dataclasses.replace(self, genes=[self.genes[row] for row in real.tolist()], values=self.values[real])
         return table, self.values[spiked].sum(0)
 
     def select(self, sections: slice) -> "SectionTable":
