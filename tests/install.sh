@@ -7,12 +7,12 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 
 git clone --quiet "$checkout" clone
-python -m build --outdir dist clone > build.log  # by way of the source archive, so that is tested too
+python -m build --outdir dist clone > build.log 2>&1 || { cat build.log; exit 1; }
 python -m venv env
 export PATH="$scratch/env/bin:/usr/bin:/bin" TOMOKIT_CACHE="$scratch/kernels"
 unset MANPATH PYTHONPATH
 
-for requirement in "$(echo dist/*.whl)[plot]" "tomokit[plot] @ git+file://$checkout"; do
+for requirement in "$(echo dist/*.whl)[plot]" "git+file://$checkout"; do
     pip install --quiet --no-compile "$requirement"
     (
         cd "$(mktemp -d -p "$scratch")"
@@ -23,6 +23,6 @@ for requirement in "$(echo dist/*.whl)[plot]" "tomokit[plot] @ git+file://$check
             [[ $(man -w "$page") == "$scratch"/env/* ]]
         done
     )
-    pip uninstall --quiet --yes tomokit
+    pip uninstall --quiet --yes tomokit  # its dependencies stay for the next round
     echo "ok: $requirement"
 done
