@@ -85,8 +85,8 @@ def report_fit(result: Reconstruction) -> None:
     )
     if found["kept"] < LEAST_KEPT:
         log.warning(
-            f"the fit holds only {found['kept']:.0%} of the tables' expression; the penalties are too strong for "
-            "values of this size, so lower --lambda or --alpha"
+            f"the fit holds only {found['kept']:.0%} of the tables' expression; "
+            "lower --lambda and --alpha, or give it more rounds"
         )
     if not result.convergence.converged:
         log.warning(f"not converged after {rounds:,} rounds: the factors still change by {found['change']:.2g} a round")
