@@ -19,6 +19,14 @@ def test_the_shell_blocks_run_in_order(shell, page):
     shell("".join(blocks))
 
 
+def test_the_contributors_sample_command_works(shell, tmp_path):
+    [source] = code_blocks("docs/contributing.md", "python")
+    (tmp_path / "count_edges.py").write_text(source)
+    program = "import tomokit_tools as t, tomokit_tools._commands as c; t.__path__.append('.'); "
+    program += "c.build_command('count-edges').main()"
+    assert shell(f'printf "u,p,2\\nu,q,1\\n" | python -c "{program}"').stdout == "metric\tvalue\nedges\t2\n"
+
+
 def test_links_lead_to_files():
     for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
         for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
