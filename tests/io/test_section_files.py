@@ -77,6 +77,7 @@ def test_a_column_without_values_is_a_blank_section():
         (TABLE + "x\t1\tinf\t1\t1\n", "line 4: .* finite"),
         (TABLE + "x\t1\tNaN\t1\t1\n", "line 4: section `s2` has no value"),
         ("x\t1\t2\t4\t9\n" + ROWS, "--header or --no-header"),
+        ("s2,s1,gene\n1,2,shh\n3,4,gsc\n", "put the column `gene` first"),
         ("gene\ts1\ts2\n", "a row for each gene"),
     ],
 )

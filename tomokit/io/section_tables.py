@@ -57,6 +57,8 @@ def _columns(table: Table) -> tuple[int, list[int]]:
     words = [column for column in range(table.width) if _holds_words(table, column)]
     is_numbered = table.has_header and 0 not in words and name_key(table.names[0]) not in GENE_COLUMNS
     ids = next((column for column in words if name_key(table.names[column]) in GENE_COLUMNS and is_numbered), 0)
+    if ids > 1:  # the second column follows row numbers; further on, the sections' order is in doubt too
+        raise table.error(f"put the column `{table.names[ids]}` first, and then the sections in cutting order")
     others = [column for column in range(table.width) if column != ids and (column or table.names[0])]
     notes = [column for column in others if column in words or name_key(table.names[column]) in TOTALS + ANNOTATIONS]
     if len(notes) == len(others):
