@@ -43,7 +43,7 @@ def fit_graph(graph: Graph, *, dims: int, seed: int, force: bool = False) -> Fit
         if not force:
             raise NotSpatialError(cause)
         log.warning(f"{cause}; the layout means little")
-    fit = refine(*search(part, evidence, dims, rng))
+    fit = refine(search(part, evidence, dims, rng), rng)
     report_model(fit.relaxed)
     if fit.relaxed.residual > TOLERANCE:
         log.warning(f"did not converge: each step still gained {fit.relaxed.residual:.1e} nats a node")

@@ -7,12 +7,13 @@ import numpy as np
 from tomokit.graph.embedding.component import Component
 from tomokit.graph.embedding.diffusion import Pairs
 from tomokit.graph.embedding.evidence import SIGNIFICANT, Evidence, weigh_evidence
-from tomokit.graph.embedding.mle import refine
+from tomokit.graph.embedding.mle import Fit, refine
 from tomokit.graph.embedding.model import edge_squares
 from tomokit.graph.embedding.search import search
 from tomokit.graph.embedding.uncertainty import position_variances
 from tomokit.graph.structure import component_labels
 from tomokit.graph.values import Graph
+from tomokit.runtime.arrays import F64
 
 Statistics = dict[str, bool | int | float]
 DEEP_ERROR = 0.5  # spreads
@@ -60,16 +61,11 @@ def _from_layouts(graph: Graph, whole: Component, evidence: Evidence, rng: np.ra
         *(whole.node[ends[inside[evidence.held.first] & inside[evidence.held.second]]] for ends in evidence.held)
     )
     random, again = held.shuffled(rng), weigh_evidence(rest.links, rng)
-    found, surprise = {}, {}
-    for dims in (2, 3):
-        part, fit = found[dims] = search(rest, again, dims, rng)
-        positions = np.zeros((graph.nodes, dims))
-        positions[part.node] = fit.model.positions
-        shorter = np.searchsorted(np.sort(edge_squares(positions, *random)), edge_squares(positions, *held))
-        surprise[dims] = -np.log2((shorter + 1) / (len(random.first) + 1))
+    fits = {dims: refine(search(rest, again, dims, rng), rng) for dims in (2, 3)}
+    surprise = {dims: _bits(fit, graph.nodes, held, random) for dims, fit in fits.items()}
     gain = surprise[3] - surprise[2]
     dims = 3 if gain.sum() > SIGNIFICANT * np.sqrt(gain @ gain) else 2
-    best = refine(*found[dims])
+    best = fits[dims]
     error = float(np.sqrt(np.median(position_variances(best.links, best.relaxed))))
     return {
         "bits_2d": float(surprise[2].sum() / max(len(gain), 1)),
@@ -82,3 +78,11 @@ def _from_layouts(graph: Graph, whole: Component, evidence: Evidence, rng: np.ra
         "median_error": error,
         "deep_enough": error <= DEEP_ERROR,
     }
+
+
+def _bits(fit: Fit, nodes: int, held: Pairs, random: Pairs) -> F64:
+    """For each held-out edge, -log2 of the share of random pairs that are shorter. A fused node has its last site."""
+    positions = np.zeros((nodes, fit.relaxed.model.positions.shape[1]))
+    positions[fit.node] = fit.relaxed.model.positions
+    shorter = np.searchsorted(np.sort(edge_squares(positions, *random)), edge_squares(positions, *held))
+    return -np.log2((shorter + 1) / (len(random.first) + 1))

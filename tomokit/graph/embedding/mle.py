@@ -5,18 +5,17 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tomokit.graph.embedding.component import Component
+from tomokit.graph.embedding.division import Division, divide
 from tomokit.graph.embedding.links import Links
-from tomokit.graph.embedding.model import Model, squared_distance
 from tomokit.graph.embedding.relax import Relaxed, relax
+from tomokit.graph.embedding.search import Found, search_again
 from tomokit.graph.embedding.settings import activity_precision, independent_counts, longer_tail, with_crowding
-from tomokit.graph.embedding.sites import LEAST_PARTNERS, MOST_SITES, SHARE, Sites, find_sites
-from tomokit.runtime.arrays import F64, I32, I64, F64x2
-from tomokit.runtime.kernels import kernel
+from tomokit.graph.embedding.starts import settle
+from tomokit.runtime.arrays import F64
 
 TOLERANCE = 1e-5  # nats per node and step
 MOST_STEPS = 600
-MOST_ROUNDS = 4
-FIRST_FUSED_SHARE = 0.01
+MANY_FUSED = 0.005
 
 
 @dataclass(frozen=True)
@@ -25,73 +24,28 @@ class Fit(Component):
     p_fused: F64  # for each site, that of its node; NaN if it has too few partners to tell
 
 
-def refine(part: Component, fit: Relaxed) -> Fit:
-    """From a rough optimum, choose the falloff, split the fused nodes and converge."""
-    links, owner, share = part.links, np.arange(part.links.nodes, dtype=np.int32), FIRST_FUSED_SHARE
-
-    def descend(model: Model, precision: F64, tolerance: float, steps: int) -> Relaxed:
-        return relax(links, model, precision, tolerance=tolerance, max_steps=steps)
-
-    precision = activity_precision(links, fit)
-    fit = descend(with_crowding(links, fit), precision, 1e-4, 60)
-    if (falloff := longer_tail(links, fit)) is not None:
-        fit = descend(replace(fit.model, falloff=falloff), precision, 1e-4, 60)
-    for _ in range(MOST_ROUNDS):
-        sites = find_sites(part.links, owner, links, fit, np.log(share / (1 - share)))
-        share, p_fused = _fused_probability(sites.log_odds)
-        changed = np.count_nonzero(sites.number != np.bincount(owner))
-        if not changed:
-            break
-        owner, links, model = _divide(part.links, owner, fit.model, sites)
-        fit = descend(model, precision[owner], 3e-4, 20)
-        if changed < 0.02 * np.count_nonzero(sites.number > 1):
-            break
+def refine(found: Found, rng: np.random.Generator) -> Fit:
+    """From a rough optimum, choose the falloff, split the fused nodes, undo the twists and converge."""
+    part, whole = found.part, found.part.links
+    if whole.weight is not part.count:  # the search's weights came from its first and worst layout
+        whole = whole.with_weight(independent_counts(whole, part.count, found.fit))
+    sites = divide(whole, Division.none(whole, _with_falloff(whole, found.fit)))
+    # Which place each fused node took weighs more than a twist does, so layouts compare only once those are split.
+    if not found.solid and (not found.confirmed or sites.links.nodes > (1 + MANY_FUSED) * whole.nodes):
+        positions = search_again(sites.links, sites.fit.model.positions, rng)
+        if positions is not None:
+            sites = divide(whole, replace(sites, fit=_with_falloff(sites.links, settle(sites.links, positions))))
+    links, fit = sites.links, sites.fit
     for tolerance, steps in ((1e-4, 20), (TOLERANCE, MOST_STEPS)):
         precision, model = activity_precision(links, fit), with_crowding(links, fit)
         links = links.with_weight(independent_counts(links, part.count, fit))
-        fit = descend(model, precision, tolerance, steps)
-    return Fit(links, part.node[owner], part.edge, part.count, fit, p_fused[owner])
+        fit = relax(links, model, precision, tolerance=tolerance, max_steps=steps)
+    return Fit(links, part.node[sites.owner], part.edge, part.count, fit, sites.p_fused[sites.owner])
 
 
-def _fused_probability(log_odds: F64) -> tuple[float, F64]:
-    """The share of fused nodes, fitted from all of them, and each node's probability of being one."""
-    odds, share = np.exp(np.clip(log_odds, -50, 50)), FIRST_FUSED_SHARE
-    known = odds[~np.isnan(odds)]
-    for _ in range(10):
-        share = np.clip((np.sum(share * known / (share * known + 1 - share)) + 0.1) / (len(known) + 10), 1e-4, 0.2)
-    return share, share * odds / (share * odds + 1 - share)
-
-
-def _divide(links: Links, before: I32, model: Model, sites: Sites) -> tuple[I32, Links, Model]:
-    """The new sites' nodes, links and model. `before` gives the nodes of the sites of `model`."""
-    owner, rank = np.nonzero(np.arange(MOST_SITES) < sites.number[:, None])
-    places = sites.places[owner, rank]
-    while True:
-        bounds = np.searchsorted(owner, np.arange(links.nodes + 1))
-        positions = np.ascontiguousarray(places[:, : model.positions.shape[1]])
-        share = places[:, SHARE] / np.bincount(owner, places[:, SHARE])[owner]
-        first, second = links.first.copy(), links.second.copy()
-        choose_sites(bounds, positions, np.log(share), first, second)
-        # Two nodes may each have gained a site to explain the same links.
-        degree = np.bincount(first, minlength=len(owner)) + np.bincount(second, minlength=len(owner))
-        kept = (degree >= LEAST_PARTNERS) | (degree == np.maximum.reduceat(degree, bounds[:-1])[owner])
-        if kept.all():
-            break
-        owner, places = owner[kept], places[kept]
-    log_activity = np.log(np.bincount(before, np.exp(model.log_activity))[owner] * share)
-    side_a = None if links.side_a is None else int(bounds[links.side_a])
-    level = model.level[np.searchsorted(before, owner)]
-    divided = Links.of(len(owner), side_a, first, second, links.weight)
-    return owner.astype(np.int32), divided, Model(positions, log_activity, model.falloff, level)
-
-
-@kernel
-def choose_sites(bounds: I64, positions: F64x2, log_share: F64, first: I32, second: I32) -> None:
-    """Turn each link's nodes into their likeliest pair of sites."""
-    for e in range(len(first)):
-        one, other, best = first[e], second[e], -np.inf
-        for i in range(bounds[one], bounds[one + 1]):
-            for j in range(bounds[other], bounds[other + 1]):
-                score = log_share[i] + log_share[j] - squared_distance(positions, i, positions, j)
-                if score > best:
-                    first[e], second[e], best = i, j, score
+def _with_falloff(links: Links, rough: Relaxed) -> Relaxed:
+    precision = activity_precision(links, rough)
+    fit = relax(links, with_crowding(links, rough), precision, tolerance=1e-4, max_steps=60)
+    if (falloff := longer_tail(links, fit)) is None:
+        return fit
+    return relax(links, replace(fit.model, falloff=falloff), precision, tolerance=1e-4, max_steps=60)

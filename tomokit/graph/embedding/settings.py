@@ -9,11 +9,12 @@ from tomokit.graph.embedding.links import Links
 from tomokit.graph.embedding.model import LEVEL_STEP, LEVELS, Falloff, Model, edge_squares
 from tomokit.graph.embedding.relax import Relaxed
 from tomokit.graph.embedding.uncertainty import real_odds
-from tomokit.runtime.arrays import F64
+from tomokit.runtime.arrays import F64, I64
 
 LEAST_UNEVENNESS = 0.05
+LEAST_TAIL_GAIN = 3.0  # nats; the score test understates the gain several times over
 LEAST_DISPERSION = 0.1
-MOST_SAMPLED = 200_000
+MOST_SAMPLED = 50_000
 
 
 def activity_precision(links: Links, fit: Relaxed) -> F64:
@@ -33,39 +34,47 @@ def activity_precision(links: Links, fit: Relaxed) -> F64:
 def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool = True) -> F64:
     """How many separate reactions each count stands for, if pairs repeat more often than chance allows.
 
-    Counts are taken as negative binomial with variance (1 + dispersion) * mean: Poisson reactions, each seen a
-    logarithmic number of times.
+    Counts are taken as negative binomial: Poisson reactions, each seen a logarithmic number of times.
     """
-    repeated = np.flatnonzero(counts > 1)
-    if not len(repeated):
+    if counts.max() <= 1:
         return counts
     model = fit.model
     odds = real_odds(links, fit, fitted=fitted)  # a link that has pulled its ends together explains its own count
-    near = odds > 1  # the far edges of a fused node repeat for another reason
-    total, first, second = counts @ near, links.first[repeated], links.second[repeated]
     scale = fit.evaluation.amplitude * counts.sum() / links.weight.sum()
-    rate = model.backgrounds(first, second) * (1 + odds[repeated])
-    mean = scale * rate * np.exp(model.log_activity[first] + model.log_activity[second])
-    sample = np.flatnonzero(near[repeated])
-    stride = len(sample) // MOST_SAMPLED + 1
-    seen, expected = counts[repeated[sample[::stride]]], mean[sample[::stride]]
 
-    def reactions(count: F64, shape: F64) -> F64:
-        return 1 + shape * np.log1p((count - 1) / (shape + 0.5))
+    def means(chosen: I64) -> F64:
+        first, second = links.first[chosen], links.second[chosen]
+        rate = model.backgrounds(first, second) * (1 + odds[chosen])
+        return scale * rate * np.exp(model.log_activity[first] + model.log_activity[second])
 
-    def too_low(dispersion: float) -> bool:
-        copies = stride * (seen - reactions(seen, expected / dispersion)).sum()
-        return bool(copies > total * (1 - np.log1p(dispersion) / dispersion))
-
-    low, high = LEAST_DISPERSION, 100 * counts.max()
-    if not too_low(low):
+    near = np.flatnonzero(odds > 1)  # the far edges of a fused node repeat for another reason
+    near = near[:: len(near) // MOST_SAMPLED + 1]
+    dispersion = _dispersion(means(near), np.count_nonzero(counts[near] < 1.5), 100 * counts.max())
+    if not dispersion:
         return counts
+    weight, repeated = counts.copy(), np.flatnonzero(counts > 1)
+    shape = means(repeated) / dispersion
+    weight[repeated] = 1 + shape * np.log1p((counts[repeated] - 1) / (shape + 0.5))
+    return weight
+
+
+def _dispersion(means: F64, singles: int, most: float) -> float:
+    """The excess of variance over mean at which edges of these means would count one as often as they do.
+
+    A likelihood would also blame it for every flaw of the layout, which moves the large counts most.
+    """
+
+    def expected(dispersion: float) -> float:
+        log_zero = -means / dispersion * np.log1p(dispersion)
+        return float(np.sum(means * np.exp(log_zero) / -np.expm1(log_zero)) / (1 + dispersion))
+
+    low, high = LEAST_DISPERSION, most
+    if singles >= expected(low) - 2 * np.sqrt(expected(low)):
+        return 0.0
     while high > 1.05 * low:
         middle = np.sqrt(low * high)
-        low, high = (middle, high) if too_low(middle) else (low, middle)
-    weight = counts.copy()
-    weight[repeated] = reactions(counts[repeated], mean / low)
-    return weight
+        low, high = (middle, high) if expected(middle) > singles else (low, middle)
+    return low
 
 
 def with_crowding(links: Links, fit: Relaxed) -> Model:
@@ -94,7 +103,7 @@ def with_crowding(links: Links, fit: Relaxed) -> Model:
 
 def longer_tail(links: Links, fit: Relaxed) -> Falloff | None:
     """A falloff with a halo, if the edges of two to four spreads are too many for a Gaussian and a background."""
-    model, best, choice = fit.model, max(20, 1e-3 * links.weight.sum()), None
+    model, best, choice = fit.model, LEAST_TAIL_GAIN, None
     squares, rate = edge_squares(model.positions, links.first, links.second), model.shares(links).rate
     for width in (2.0, 3.5):
         falloff = Falloff(model.falloff.background, 1e-6, width)

@@ -19,6 +19,7 @@ TABLE_SIZE = 1024
 SEEDS = 24  # partners tried as the centre of a new site
 LEAST_PARTNERS = 2.5  # that a site must explain: copies of one false product are no evidence
 LEAST_GAP = 2.2  # root mean square edge lengths; nearer sites are one molecule whose spread is not quite Gaussian
+LEAST_SHARE = 0.04  # of the first site's counts; a fainter one is the tail of a deep node
 MISFIT = 0.3  # nats a count that a large site may gain from the model's own errors
 PRIOR_COUNTS = 8.0  # the weight of the graph's share of crosslinks against a node's own
 
@@ -59,7 +60,7 @@ def find_sites(links: Links, owner: I32, sited: Links, fit: Relaxed, log_prior: 
     bounds = np.searchsorted(owner, np.arange(links.nodes + 1))
     count, log_odds = np.empty(links.nodes, np.uint8), np.empty(links.nodes)
     places = np.empty((links.nodes, MOST_SITES if log_prior > -np.inf else 1, 4))
-    constants = table, float(1 / squares[1]), max(found.stray, 0.002), float(gap), log_prior, dims
+    constants = table, float(1 / squares[1]), max(found.stray, 0.005), float(gap), log_prior, dims
 
     def block(begin: int, end: int) -> None:
         partners = np.empty((MOST_SITES * np.diff(links.start[begin : end + 1]).max(), 6))
@@ -169,6 +170,8 @@ def _price(sites: F64x2, gap: float, dims: int) -> float:
     least = 0
     for site in range(len(sites)):
         least = site if sites[site, COUNT] < sites[least, COUNT] else least
+        if sites[site, COUNT] < LEAST_SHARE * sites[0, COUNT] or sites[0, COUNT] < LEAST_SHARE * sites[site, COUNT]:
+            return np.inf
         if min(sites[site, PARTNERS], sites[site, COUNT] ** 2 / sites[site, SQUARES]) < LEAST_PARTNERS:
             return np.inf
         for other in range(site):

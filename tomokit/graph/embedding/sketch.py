@@ -22,10 +22,14 @@ class Sketch:
     near: sp.csr_array  # distances between adjacent clusters, in spreads; symmetric and connected
     counts: sp.csr_array  # between clusters
 
+    @property
+    def steps(self) -> sp.csr_array:
+        """Flags each cluster and those adjacent to it."""
+        return (self.near + sp.eye_array(self.near.shape[0])).astype(bool)
+
     def plausible(self, links: Links) -> Flags:
         """Flag the edges whose clusters are at most two steps apart."""
-        step = (self.near + sp.eye_array(self.near.shape[0])).astype(bool)
-        two = step @ step
+        two = self.steps @ self.steps
         two.sort_indices()
         found = np.empty(len(links.first), np.bool_)
         _look_up(
@@ -53,7 +57,7 @@ class Sketch:
     def is_solid(self, centres: F64x2) -> bool:
         """Whether every neighbourhood spans all dimensions. Where one does not, its mirror image fits as well."""
         size, dims = centres.shape
-        mean = (self.near + sp.eye_array(size)).astype(bool).astype(float)
+        mean = self.steps.astype(float)
         mean = sp.diags_array(1 / mean.sum(1)) @ mean
         middle = mean @ centres
         moments = (mean @ (centres[:, :, None] * centres[:, None]).reshape(size, -1)).reshape(size, dims, dims)

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from tomokit.graph.embedding.field import gaussian_field
 from tomokit.graph.embedding.lbfgs import minimise
-from tomokit.graph.embedding.likelihood import evaluate
 from tomokit.graph.embedding.links import Links
-from tomokit.graph.embedding.model import Model, edge_squares
+from tomokit.graph.embedding.model import edge_squares
 from tomokit.graph.embedding.spectral import TOLERANCE, walk_eigenvectors
 from tomokit.runtime.arrays import F64, F64x2
 from tomokit.runtime.progress import progress
@@ -31,7 +31,7 @@ def smle_positions(links: Links, dims: int, rng: np.random.Generator) -> tuple[F
     # In this basis the edges' term is the plain sum of the squared coefficients, times the total count.
     basis = np.ascontiguousarray((vectors / np.sqrt(2 * np.maximum(1 - values, 1e-12))).T)
     del vectors
-    log_activity, total = np.log(links.totals), links.weight.sum()
+    total = links.weight.sum()
     coefficients = np.sqrt(0.5) * np.eye(min(dims, len(basis)), dims)
 
     def expand(point: F64) -> F64x2:
@@ -39,10 +39,11 @@ def smle_positions(links: Links, dims: int, rng: np.random.Generator) -> tuple[F
         return np.vstack(parallel_blocks(lambda a, b: basis[: len(weights), a:b].T @ weights, links.nodes, ROWS))
 
     def objective(point: F64) -> tuple[float, F64]:
-        found = evaluate(links, Model.plain(expand(point), log_activity))
-        used = basis[: len(point) // dims]
-        parts = parallel_blocks(lambda a, b: used[:, a:b] @ found.by_position[a:b], links.nodes, ROWS)
-        return found.loss, np.sum(parts, 0).ravel()
+        field = gaussian_field(expand(point), links.totals, links.side_a)
+        everything = links.totals @ field[:, 0] / 2 + 1e-9 * total**2
+        push, used = field[:, 1:] * (links.totals / everything)[:, None], basis[: len(point) // dims]
+        parts = parallel_blocks(lambda a, b: used[:, a:b] @ push[a:b], links.nodes, ROWS)
+        return total * float(point @ point + np.log(everything)), total * (2 * point + np.sum(parts, 0).ravel())
 
     with progress("eigenvectors in use", len(basis) + 1 - len(coefficients)) as advance:
         for size in range(len(coefficients), len(basis) + 1):

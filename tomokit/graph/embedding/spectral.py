@@ -2,6 +2,7 @@
 
 import numpy as np
 import scipy.sparse as sp
+from scipy.linalg import eigh
 
 from tomokit.graph.embedding.links import Links
 from tomokit.runtime.arrays import F64, I32, I64, F64x2
@@ -24,13 +25,31 @@ def walk_eigenvectors(links: Links, count: int, rng: np.random.Generator) -> tup
     root = np.sqrt(links.totals)
     strength = (links.weight / (root[links.first] * root[links.second]))[links.edge]
     count = min(count, links.nodes - 1)
-    if links.nodes <= max(DENSE_NODES, 4 * count):
-        walk = sp.csr_array((strength, links.neighbour, links.start), (links.nodes,) * 2).toarray()
-        values, vectors = np.linalg.eigh(walk)
-        values, vectors, residual = values[::-1], vectors[:, ::-1], 0.0
+    if _dense_is_faster(links, count):
+        values, vectors = _dense(links, sp.csr_array((strength, links.neighbour, links.start), (links.nodes,) * 2), count + 1)
+        residual = 0.0
     else:
         values, vectors, residual = _filtered_iteration(links, strength, count + 1, rng)
     return values[1 : count + 1], vectors[:, 1 : count + 1] * (np.linalg.norm(root) / root)[:, None], residual
+
+
+def _dense_is_faster(links: Links, count: int) -> bool:
+    size = min(side.stop - side.start for side in links.sides)
+    few = links.nodes <= max(DENSE_NODES, 4 * count)
+    return few or (size > 2 * count and links.nodes**2 < 1e8 and size**3 < 600 * len(links.weight) * count)
+
+
+def _dense(links: Links, walk: sp.csr_array, count: int) -> tuple[F64, F64x2]:
+    """A large bipartite graph's vectors follow from those of two steps on its smaller side."""
+    if links.side_a is None or links.nodes <= max(DENSE_NODES, 4 * count):
+        values, vectors = eigh(walk.toarray(), subset_by_index=(links.nodes - count, links.nodes - 1))
+    else:
+        small, large = sorted(links.sides, key=lambda side: side.stop - side.start)
+        across = walk[small][:, large].toarray()
+        squares, own = eigh(across @ across.T, subset_by_index=(len(across) - count, len(across) - 1))
+        values, vectors = np.sqrt(np.maximum(squares, 1e-12)), np.empty((links.nodes, count))
+        vectors[small], vectors[large] = own / np.sqrt(2), across.T @ own / (values * np.sqrt(2))
+    return values[::-1], vectors[:, ::-1]
 
 
 def _filtered_iteration(links: Links, strength: F64, count: int, rng: np.random.Generator) -> tuple[F64, F64x2, float]:

@@ -14,6 +14,7 @@ from scipy.sparse.linalg import splu
 from tomokit.graph.embedding.links import Links
 from tomokit.runtime.arrays import F64, F64x2
 
+BENDING_EXTENT = 8.0  # spreads, below which a layout has no slow modes
 FINEST_SPACING = 2.0
 NODES_PER_KNOT = {2: 20, 3: 60}
 MOST_KNOTS = {2: 20_000, 3: 700}  # the factorisation fills in much faster in 3D
@@ -22,6 +23,8 @@ SPRINGS_PER_KNOT = 120
 
 def smooth_response(links: Links, positions: F64x2, pull: F64) -> Callable[[F64x2], F64x2]:
     """A function from forces on the nodes to the smooth displacement they cause; `pull` is each edge's strength."""
+    if np.ptp(positions, axis=0).max() < BENDING_EXTENT:
+        return np.zeros_like
     dims = positions.shape[1]
     interpolate = _interpolation(positions)
     knots = interpolate.shape[1]

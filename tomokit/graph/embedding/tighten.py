@@ -11,7 +11,6 @@ from tomokit.graph.embedding.model import Model, edge_squares
 from tomokit.graph.embedding.stiffness import smooth_response
 from tomokit.runtime.arrays import F64, F64x2, Flags
 
-BENDING_EXTENT = 6.0  # spreads
 REPULSIONS = (0.15, 0.3, 0.6)  # shares of the full one
 STAGE_STEPS = 25
 
@@ -20,7 +19,7 @@ def tighten(links: Links, model: Model, moving: Flags, steps: int, repulsion: fl
     """The positions after some steps in which only the `moving` nodes move."""
     shape, spent = model.positions.shape, max(spent_counts(links), (1 - repulsion) * links.weight.sum())
     diagonal, respond = np.repeat(moving / (2 * links.totals + 1), shape[1]), None
-    if repulsion == 1 and moving.all() and np.ptp(model.positions, axis=0).max() > BENDING_EXTENT:
+    if repulsion == 1 and moving.all():
         slackness = np.maximum(1, edge_squares(model.positions, links.first, links.second) / SLACK)
         respond = smooth_response(links, model.positions, links.weight / np.sqrt(slackness))
 
