@@ -45,7 +45,8 @@ def test_same_bytes_from_pipes_and_files_on_any_thread_count(shell, command):
 def test_shards_of_strips_merge_to_the_whole(shell):
     fit = "recon-strips strips.tsv --mask mask.npy --max-iter 150"
     shell(
-        "simulate-volume --genes 3 --shape 8,8,2 | project-volume --strips 0,90 --depth 500 --save-mask mask.npy > strips.tsv\n"
+        "simulate-volume --genes 3 --shape 8,8,2 | project-volume --strips 0,90 --depth 500 "
+        "--save-mask mask.npy > strips.tsv\n"
         f"{fit} > whole.h5; {fit} --shard 1/2 > a; {fit} --shard 2/2 > b; merge-shards b a | cmp - whole.h5\n"
         f"{fit} --shard 2/2 --beta 1 > foreign; {fit} --shard 4/4 > idle"
     )

@@ -10,6 +10,7 @@ import numpy as np
 
 from tomokit.runtime.arrays import F64, I32, I64, F64x2
 from tomokit.runtime.kernels import inline
+from tomokit.runtime.vectors import add_scaled, dot
 
 BASIS = 64  # Lanczos vectors before a restart
 _RESTARTS = 40
@@ -34,20 +35,6 @@ def _multiply(triangle: Any, group_start: I64, member: I32, weight: F64, x: F64,
             total += triangle[row + j] * x[j]
             out[j] += triangle[row + j] * own
         out[i] += total
-
-
-@inline
-def _dot(x: F64, y: F64) -> float:
-    total = 0.0
-    for i in range(len(x)):
-        total += x[i] * y[i]
-    return total
-
-
-@inline
-def _add(out: F64, factor: float, x: F64) -> None:
-    for i in range(len(out)):
-        out[i] += factor * x[i]
 
 
 @inline
@@ -78,7 +65,7 @@ def _top_eigenvector(diagonal: F64, beside: F64, pivot: F64, vector: F64) -> Non
         for back in range(1, size):
             i = size - 1 - back
             vector[i] = (vector[i] + beside[i] * vector[i + 1]) / pivot[i]
-        scale = 1 / np.sqrt(_dot(vector, vector))
+        scale = 1 / np.sqrt(dot(vector, vector))
         for i in range(size):
             vector[i] *= scale
 
@@ -93,15 +80,15 @@ def bisect(triangle: Any, group_start: I64, member: I32, weight: F64, half: I32,
     degree, scale, x, y, trivial = rows[-1, :k], rows[-2, :k], rows[-3, :k], rows[-4, :k], rows[0, :k]
     x[:] = 1
     _multiply(triangle, group_start, member, weight, x, degree)
-    volume = _dot(degree, x)
+    volume = dot(degree, x)
     for i in range(k):
         scale[i], trivial[i] = 1 / np.sqrt(degree[i]), np.sqrt(degree[i] / volume)
         y[i] = (0.754877666 * (i + 1) ** 2) % 1 - 0.5  # a start with no pattern
     size, restarts, converged = 0, 0, False
     while not converged and restarts < _RESTARTS:
         for known in range(size + 1):
-            _add(y, -_dot(y, rows[known, :k]), rows[known, :k])
-        length = np.sqrt(_dot(y, y))
+            add_scaled(y, -dot(y, rows[known, :k]), rows[known, :k])
+        length = np.sqrt(dot(y, y))
         if size:
             small[1, size - 1] = length
             exhausted = length < _TOLERANCE or size == k - 1
@@ -111,7 +98,7 @@ def bisect(triangle: Any, group_start: I64, member: I32, weight: F64, half: I32,
                 if converged or size == BASIS:
                     y[:] = 0
                     for known in range(size):
-                        _add(y, small[3, known], rows[known + 1, :k])
+                        add_scaled(y, small[3, known], rows[known + 1, :k])
                     size, restarts = 0, restarts + 1
                     continue
         size += 1
@@ -122,10 +109,10 @@ def bisect(triangle: Any, group_start: I64, member: I32, weight: F64, half: I32,
         _multiply(triangle, group_start, member, weight, x, y)
         for i in range(k):
             y[i] *= scale[i]
-        small[0, size - 1] = _dot(y, newest)
-        _add(y, -small[0, size - 1], newest)
+        small[0, size - 1] = dot(y, newest)
+        add_scaled(y, -small[0, size - 1], newest)
         if size > 1:
-            _add(y, -small[1, size - 2], rows[size - 1, :k])
+            add_scaled(y, -small[1, size - 2], rows[size - 1, :k])
     # Members embed as (1, y). With two clusters the pivots of `cluster_qr` are the extremes of y,
     # and its rotation has a closed form.
     high, low = -np.inf, np.inf

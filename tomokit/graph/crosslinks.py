@@ -6,8 +6,8 @@ import numpy as np
 
 from tomokit.errors import DataError
 from tomokit.graph.embedding.component import Component
-from tomokit.graph.embedding.given import fit_given
 from tomokit.graph.embedding.division import choose_sites
+from tomokit.graph.embedding.given import fit_given
 from tomokit.graph.embedding.uncertainty import real_probabilities
 from tomokit.graph.fitting import NotSpatialError, fit_graph, report_model
 from tomokit.graph.values import Graph, Layout, match_nodes

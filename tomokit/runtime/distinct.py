@@ -38,7 +38,7 @@ def _number(keys: U64, table: I32, shift: int, seen: U64, codes: I32, firsts: I3
         table[slot] = code
     for row in range(state[0], len(keys)):
         if row % _BATCH == 0:  # loads with no branch between them wait for memory together
-            touched = 0
+            touched = np.int64(0)
             for ahead in range(row, min(row + _BATCH, len(keys))):
                 touched += np.int64(seen[max(table[_slot(keys[ahead], shift)], 0)])
             state[2] = touched

@@ -12,6 +12,7 @@ from tomokit.graph.embedding.links import Links
 from tomokit.runtime.arrays import F32, F64, I32, I64, F32x2
 from tomokit.runtime.kernels import inline, simd_kernel
 from tomokit.runtime.threads import parallel_blocks
+from tomokit.runtime.vectors import add_scaled
 
 WIDTH = 32
 MOST_SWEEPS = 60
@@ -115,12 +116,6 @@ def _squares(vectors: F32x2, first: I32, second: I32, squares: F32) -> None:
         squares[e] = vector_square(vectors, first[e], vectors, second[e])
 
 
-@inline
-def _accumulate(row: F32, share: float, other: F32) -> None:
-    for k in range(len(row)):
-        row[k] += share * other[k]
-
-
 @simd_kernel
 def _average(
     begin: int, end: int, start: I64, neighbour: I32, weight: F32, kept: float, source: F32x2, target: F32x2
@@ -133,7 +128,7 @@ def _average(
         for k in range(len(row)):
             row[k] = own[k] * np.float32(kept)
         for slot in range(start[i], start[i + 1]):
-            _accumulate(row, weight[slot] * moving, source[neighbour[slot]])
+            add_scaled(row, weight[slot] * moving, source[neighbour[slot]])
 
 
 @simd_kernel
@@ -151,7 +146,7 @@ def _seek_modes(
                 apart = np.float32(2) + vector_square(modes, i, vectors, neighbour[slot]) * per_square
                 share = weight[slot] / (apart * apart * apart)
                 total += share
-                _accumulate(sums, share, vectors[neighbour[slot]])
+                add_scaled(sums, share, vectors[neighbour[slot]])
             for k in range(len(mode)):
                 mode[k] = sums[k] / total
 

@@ -1,5 +1,6 @@
 """Divides the fused nodes into sites, in rounds: each round's sites clarify their partners' in the next."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +15,9 @@ from tomokit.runtime.kernels import kernel
 
 MOST_ROUNDS = 4
 FIRST_FUSED_SHARE = 0.01
+ALIKE = 5  # other nodes split between the same two places, which mark a tear
+COINCIDENCE = 0.3  # if chance would give fewer than this
+DENSITY_NEIGHBOURS, DENSITY_SAMPLE = 24, 4000
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ def divide(whole: Links, present: Division) -> Division:
     precision[present.owner] = activity_precision(present.links, present.fit)
     for _ in range(MOST_ROUNDS):
         sites = find_sites(whole, present.owner, present.links, present.fit, np.log(share / (1 - share)))
+        torn = _across_tears(sites, present.fit.model.positions)
+        sites.number[torn], sites.log_odds[torn] = 1, -np.inf
         share, p_fused = _fused_probability(sites.log_odds)
         changed = np.count_nonzero(sites.number != np.bincount(present.owner))
         if not changed:
@@ -44,6 +50,23 @@ def divide(whole: Links, present: Division) -> Division:
         if changed < 0.02 * np.count_nonzero(sites.number > 1):
             break
     return present
+
+
+def _across_tears(sites: Sites, positions: F64x2) -> I64:
+    """The nodes that are split between the same two places as too many others. The layout is at fault there."""
+    split, dims = np.flatnonzero(sites.number > 1), positions.shape[1]
+    if len(split) <= ALIKE or len(positions) < DENSITY_NEIGHBOURS:
+        return split[:0]
+    from scipy.spatial import KDTree
+
+    one, other = sites.places[split, 0, :dims], sites.places[split, 1, :dims]
+    pairs = np.block([[one, other], [other, one]])
+    radius = KDTree(pairs).query(pairs[: len(split)], [ALIKE + 1])[0][:, 0]
+    sample = KDTree(positions[:: len(positions) // DENSITY_SAMPLE + 1])
+    usual = np.prod([sample.query(places, [DENSITY_NEIGHBOURS])[0][:, 0] for places in (one, other)], 0)
+    balls = math.gamma(dims / 2 + 1) ** 2 / math.gamma(dims + 1)  # a ball of pairs, over two balls of places
+    chance = len(pairs) * (DENSITY_NEIGHBOURS / sample.n) ** 2 * balls * radius ** (2 * dims)
+    return split[chance < COINCIDENCE * usual**dims]
 
 
 def _fused_probability(log_odds: F64) -> tuple[float, F64]:

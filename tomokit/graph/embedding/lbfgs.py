@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from tomokit.runtime.arrays import F32, F64, I64, F32x2
-from tomokit.runtime.kernels import inline, simd_kernel
+from tomokit.runtime.kernels import simd_kernel
+from tomokit.runtime.vectors import add_scaled, dot
 
 HISTORY = 8
 WINDOW = 5  # steps over which the fall in the loss is judged
@@ -66,26 +67,12 @@ def minimise(
     return Minimum(point, loss, residual, len(losses) - 1)
 
 
-@inline
-def _dot(first: F32, second: F64) -> float:
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
-
-
-@inline
-def _add(target: F64, factor: float, source: F32) -> None:
-    for i in range(len(target)):
-        target[i] += factor * source[i]
-
-
 @simd_kernel
 def _unwind(moves: F32x2, changes: F32x2, curvatures: F64, order: I64, weights: F64, direction: F64) -> None:
     for age in range(len(order)):
         slot = order[len(order) - 1 - age]
-        weights[slot] = _dot(moves[slot], direction) / curvatures[slot]
-        _add(direction, -weights[slot], changes[slot])
+        weights[slot] = dot(moves[slot], direction) / curvatures[slot]
+        add_scaled(direction, -weights[slot], changes[slot])
 
 
 @simd_kernel
@@ -96,7 +83,7 @@ def _rewind(
     for i in range(len(direction)):
         direction[i] *= scale
     for slot in order:
-        _add(direction, weights[slot] - _dot(changes[slot], direction) / curvatures[slot], moves[slot])
+        add_scaled(direction, weights[slot] - dot(changes[slot], direction) / curvatures[slot], moves[slot])
     longest = 0.0
     for i in range(len(direction)):
         longest = max(longest, abs(direction[i]))

@@ -19,9 +19,9 @@ SLACK = 5.0  # the squared length at which a tether starts to give
 MOST_SPENT = 0.7
 
 # Tables of -log(rate) against the squared length, for models without a background.
-PURE = np.array([0, 1e12]), np.array([[0, 1e12]])
+PURE = np.array([0, 1e12]), np.array([0, 1e12])
 _squares = np.arange(2 * TABLE_SIZE) * SLACK
-TETHER = _squares, np.append(0, 2 * np.sqrt(SLACK * np.minimum(_squares[1:], _squares[-2])) - SLACK)[None]
+TETHER = _squares, np.append(0, 2 * np.sqrt(SLACK * np.minimum(_squares[1:], _squares[-2])) - SLACK)
 
 
 class Evaluation(NamedTuple):
@@ -80,14 +80,16 @@ def _edge_terms(links: Links, model: Model, tethered: bool) -> tuple[float, F64x
     """-sum n log(rate) without the activities, and its gradients by the positions and the falloff."""
     falloff, by_position = model.falloff, np.empty_like(model.positions)
     squares: np.ndarray
+    rows = 2 * int(model.level.max()) + 1
     if falloff.background:
         squares = np.linspace(0, TABLE_REACH * falloff.width**2, TABLE_SIZE)
         core, halo = falloff.parts(squares)
-        backgrounds = falloff.background * CROWDING[: 2 * int(model.level.max()) + 1]
+        backgrounds = falloff.background * CROWDING[:rows]
         rates = core + halo + backgrounds[:, None]
         table = -np.log(rates)
     else:
-        squares, table = TETHER if tethered else PURE
+        squares, row = TETHER if tethered else PURE
+        table = np.tile(row, (rows, 1))
 
     def pull(start: int, stop: int) -> F64x2:
         histogram = np.zeros_like(table)

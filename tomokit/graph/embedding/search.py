@@ -7,11 +7,11 @@ import numpy as np
 
 from tomokit.graph.embedding.component import Component
 from tomokit.graph.embedding.evidence import Evidence, weigh_evidence
+from tomokit.graph.embedding.links import Links
 from tomokit.graph.embedding.relax import Relaxed
 from tomokit.graph.embedding.settings import independent_counts
 from tomokit.graph.embedding.splice import moved_onto, splice
 from tomokit.graph.embedding.starts import Starts, settle
-from tomokit.graph.embedding.links import Links
 from tomokit.runtime.arrays import F64x2
 
 MOST_TURNS = 8
@@ -51,25 +51,29 @@ def search(part: Component, evidence: Evidence, dims: int, rng: np.random.Genera
 
 def search_again(links: Links, positions: F64x2, rng: np.random.Generator) -> F64x2 | None:
     """Better positions, or None if further turns of the starts find none."""
-    numbered = Component(links, np.arange(links.nodes, dtype=np.int32), np.arange(len(links.weight), dtype=np.int32), links.weight)
-    starts = Starts.prepare(numbered, weigh_evidence(links, rng), positions.shape[1], rng)
+    node, edge = (np.arange(size, dtype=np.int32) for size in (links.nodes, len(links.weight)))
+    whole = Component(links, node, edge, links.weight)
+    starts = Starts.prepare(whole, weigh_evidence(links, rng), positions.shape[1], rng)
     links, order = starts.part.links, starts.part.node
     first = settle(links, positions[order])
     hopeless, fits, idle = HOPELESS * links.weight.sum(), [first], 0
-    annealed = grown = -np.inf  # the best loss of each kind of start
+    best: dict[str, float] = {}  # the loss that each kind of start has reached
+
+    def keep(kind: str, fit: Relaxed) -> Relaxed:
+        best[kind] = min(best.get(kind, np.inf), fit.loss)
+        return fit
+
     for turn in range(max(1, _turns(links, starts.dims))):
         before, fresh = fits[0], []
         starts = starts.sharpened(before.model.positions)
-        if annealed < before.loss + hopeless / 4:
-            fresh.append(starts.annealed())
-            annealed = min(annealed if turn else np.inf, fresh[-1].loss)
-        if not fresh or grown < before.loss + hopeless or annealed > grown:
-            fresh.append(starts.grown())
-            grown = min(grown if turn else np.inf, fresh[-1].loss)
+        if not turn or best["annealed"] < before.loss + hopeless / 4:
+            fresh.append(keep("annealed", starts.annealed()))
+        if not turn or not fresh or best["grown"] < max(before.loss + hopeless, best["annealed"]):
+            fresh.append(keep("grown", starts.grown()))
         fits = _best_few([*fits, *fresh])
         if any(fit is each for fit in fresh for each in fits[:2]) and _agree(fits[0], fits[1]):
             break
-        if grown < annealed + hopeless / 4:
+        if best["grown"] < best["annealed"] + hopeless / 4:
             fits = _best_few([*fits, settle(links, splice(links, starts.sketch, fits))])
         idle = idle + 1 if _agree(before, fits[0]) else 0
         if idle == PATIENCE:

@@ -49,7 +49,7 @@ def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool 
 
     near = np.flatnonzero(odds > 1)  # the far edges of a fused node repeat for another reason
     near = near[:: len(near) // MOST_SAMPLED + 1]
-    dispersion = _dispersion(means(near), np.count_nonzero(counts[near] < 1.5), 100 * counts.max())
+    dispersion = _dispersion(means(near), int(np.sum(counts[near] < 1.5)), 100 * counts.max())
     if not dispersion:
         return counts
     weight, repeated = counts.copy(), np.flatnonzero(counts > 1)

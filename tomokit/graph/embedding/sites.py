@@ -60,12 +60,12 @@ def find_sites(links: Links, owner: I32, sited: Links, fit: Relaxed, log_prior: 
     bounds = np.searchsorted(owner, np.arange(links.nodes + 1))
     count, log_odds = np.empty(links.nodes, np.uint8), np.empty(links.nodes)
     places = np.empty((links.nodes, MOST_SITES if log_prior > -np.inf else 1, 4))
-    constants = table, float(1 / squares[1]), max(found.stray, 0.005), float(gap), log_prior, dims
+    constants: tuple = table, 1 / squares[1], max(found.stray, 0.005), gap, log_prior, dims
 
     def block(begin: int, end: int) -> None:
         partners = np.empty((MOST_SITES * np.diff(links.start[begin : end + 1]).max(), 6))
-        scratch = partners, np.empty((3, MOST_SITES, MOMENT + 3))
-        _find(begin, end, *links.lists, bounds, present, *constants, *scratch, count, places, log_odds)
+        arrays: tuple = partners, np.empty((3, MOST_SITES, MOMENT + 3)), count, places, log_odds
+        _find(begin, end, *links.lists, bounds, present, *constants, *arrays)
 
     links.each_block(block)
     return Sites(count, places, log_odds)

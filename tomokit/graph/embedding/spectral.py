@@ -26,7 +26,9 @@ def walk_eigenvectors(links: Links, count: int, rng: np.random.Generator) -> tup
     strength = (links.weight / (root[links.first] * root[links.second]))[links.edge]
     count = min(count, links.nodes - 1)
     if _dense_is_faster(links, count):
-        values, vectors = _dense(links, sp.csr_array((strength, links.neighbour, links.start), (links.nodes,) * 2), count + 1)
+        values, vectors = _dense(
+            links, sp.csr_array((strength, links.neighbour, links.start), (links.nodes,) * 2), count + 1
+        )
         residual = 0.0
     else:
         values, vectors, residual = _filtered_iteration(links, strength, count + 1, rng)
