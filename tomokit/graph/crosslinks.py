@@ -12,11 +12,13 @@ from tomokit.graph.embedding.uncertainty import real_probabilities
 from tomokit.graph.fitting import NotSpatialError, fit_graph, report_model
 from tomokit.graph.values import Graph, Layout, match_nodes
 from tomokit.runtime.arrays import F64, I32, I64
+from tomokit.runtime.threads import serial_blas
 
 log = logging.getLogger(__name__)
 UNFITTED_PRIOR = 0.9
 
 
+@serial_blas()
 def score_edges(graph: Graph, layout: Layout | None = None, *, dims: int = 2, seed: int = 0) -> F64:
     """Each edge's `p_real`, in the graph's own layout or in a given one of any scale.
 

@@ -9,11 +9,13 @@ from tomokit.graph.embedding.mle import Fit
 from tomokit.graph.fitting import NotSpatialError, fit_graph
 from tomokit.graph.splitting import Split, apply_split
 from tomokit.graph.values import Graph
+from tomokit.runtime.threads import serial_blas
 
 log = logging.getLogger(__name__)
 STATUS = ("not_placed", "few_neighbours", "scored")
 
 
+@serial_blas()
 def split_fused(graph: Graph, *, dims: int = 2, seed: int = 0) -> Split:
     """Lay the graph out, and split each node that two or three sites explain better than one. Every count is kept.
 

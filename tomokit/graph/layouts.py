@@ -12,11 +12,13 @@ from tomokit.graph.fitting import fit_graph, largest_part
 from tomokit.graph.fusions import split_by_fit
 from tomokit.graph.values import Graph, Layout
 from tomokit.runtime.arrays import F64x2
+from tomokit.runtime.threads import serial_blas
 
 log = logging.getLogger(__name__)
 Method = Literal["mle", "smle", "spectral"]
 
 
+@serial_blas()
 def embed(graph: Graph, *, dims: int = 2, method: Method = "mle", seed: int = 0, force: bool = False) -> Layout:
     """Positions for the nodes of the largest component, in units of the spread.
 

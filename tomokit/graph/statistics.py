@@ -14,11 +14,13 @@ from tomokit.graph.embedding.uncertainty import position_variances
 from tomokit.graph.structure import component_labels
 from tomokit.graph.values import Graph
 from tomokit.runtime.arrays import F64
+from tomokit.runtime.threads import serial_blas
 
 Statistics = dict[str, bool | int | float]
 DEEP_ERROR = 0.5  # spreads
 
 
+@serial_blas()
 def graph_statistics(graph: Graph, *, layouts: bool = True, seed: int = 0) -> Statistics:
     """The rows of graph-stats. Without `layouts`, those that need the graph laid out are skipped."""
     part = Component.largest(graph)

@@ -1,13 +1,14 @@
 """One pool of threads for all kernels.
 
 Work is cut into pieces that depend on the input alone and results are combined in order, so the thread count never
-changes a bit of the answer. The commands hold BLAS to one thread and spread its calls over this pool instead.
+changes a bit of the answer. BLAS is held to one thread, and its calls are spread over this pool instead.
 """
 
+import contextlib
 import functools
 import os
 import threading
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
@@ -36,6 +37,18 @@ def _default_count() -> int:
         if value.isdecimal() and int(value):
             return int(value)
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@contextlib.contextmanager
+def serial_blas() -> Iterator[None]:
+    """For the solvers when called from Python: BLAS's own threads would spin against the pool's."""
+    if os.environ.get("OPENBLAS_NUM_THREADS") == "1":  # as in the commands
+        yield
+        return
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1, "blas"):
+        yield
 
 
 @functools.cache

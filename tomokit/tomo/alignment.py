@@ -10,7 +10,7 @@ import numpy as np
 
 from tomokit.runtime.arrays import F64, I64, F64x2
 from tomokit.runtime.memory import require_memory
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_map, serial_blas
 from tomokit.tomo.neighbours import radius, require_same_units
 from tomokit.tomo.spots import Located, Spots, shared_genes, standardise
 from tomokit.tomo.values import require
@@ -38,6 +38,7 @@ class Motion(NamedTuple):
         return positions @ self.matrix + self.shift
 
 
+@serial_blas()
 def align_slices(moving: Spots, fixed: Spots, *, alpha: float | None = None, published: bool = False) -> Spots:
     """`moving`, turned, shifted and if it fits better mirrored onto `fixed`.
 

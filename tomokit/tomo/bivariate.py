@@ -10,7 +10,7 @@ import polars as pl
 from tomokit.runtime.arrays import F64, I64, F32x2, F64x2
 from tomokit.runtime.memory import require_memory
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_map, serial_blas
 from tomokit.tomo.alignment import Outline, alignment_genes, find_motion, outline
 from tomokit.tomo.neighbours import GaussianWeights, radius, require_same_units, spacing
 from tomokit.tomo.spots import Located, Spots, positions_of, shared_genes, standardise
@@ -22,6 +22,7 @@ BATCH_VALUES = 2**24
 SLICE_LANDMARKS = 150
 
 
+@serial_blas()
 def compare_moran(
     found: Located,
     reference: Located,

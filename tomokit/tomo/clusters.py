@@ -9,7 +9,7 @@ import polars as pl
 from tomokit.runtime.arrays import F64, I32, I64, F32x2, F64x2
 from tomokit.runtime.kernels import kernel
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_map, serial_blas
 from tomokit.tomo.spots import Located, chosen_genes, positions_of, standardise
 from tomokit.tomo.values import Sections, require
 
@@ -19,6 +19,7 @@ SKETCH = 1024
 EFFORT = 2_000_000  # genes x clusters x starts
 
 
+@serial_blas()
 def cluster_genes(tissue: Located | Sections, *, clusters: int = 100, seed: int = 0) -> pl.DataFrame:
     """`gene cluster` by k-means on z-scored patterns; clusters count from 1, the largest first.
 
@@ -39,7 +40,7 @@ def cluster_genes(tissue: Located | Sections, *, clusters: int = 100, seed: int 
         with threadpool_limits(1, "openmp"):  # its threads add up in the order in which they finish
             return KMeans(clusters, n_init=1, random_state=state).fit(patterns)
 
-    with threadpool_limits(1, "blas"), warnings.catch_warnings(action="ignore"):
+    with warnings.catch_warnings(action="ignore"):
         labels = min(parallel_map(fit, states), key=lambda model: model.inertia_).labels_
     sizes = np.bincount(labels)
     rank = np.argsort(np.argsort(-sizes, kind="stable")) + 1

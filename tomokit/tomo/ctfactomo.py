@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tomokit.runtime.arrays import F64, F32x2, F64x2
+from tomokit.runtime.threads import serial_blas
 from tomokit.tomo.bending import FLOOR, Bend, predict_bend
 from tomokit.tomo.denoise import report_noise, shrink_noise
 from tomokit.tomo.efficiency import estimate_efficiency, with_efficiency
@@ -26,6 +27,7 @@ LEAST_GAIN = 0.01  # a sweep; pressing on with profiles that contradict each oth
 SOFTENING = 1e-7  # keeps the total of a gene whose sections meet nowhere in the tissue
 
 
+@serial_blas()
 def fit_ctfactomo(
     sections: Sections,
     *,
@@ -56,6 +58,7 @@ def fit_ctfactomo(
     return result.stamped("ctfactomo", published=False, network=network is not None, **chosen, **settings)
 
 
+@serial_blas()
 def fit_smooth_ipf(sections: Sections, *, max_iter: int = 300, tol: float = 1e-4) -> Reconstruction:
     """IPF that starts each gene from a smooth guess at its 3D pattern, and stops within the counting noise."""
     result, settings = _fit(sections, estimate_noise(sections), Fields(sections), None, BETA, max_iter, tol, False)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tomokit.runtime.arrays import F64, F64x2
+from tomokit.runtime.threads import serial_blas
 from tomokit.tomo.fields import Fields, fit_amounts, whitener
 from tomokit.tomo.noise import Noise, estimate_noise
 from tomokit.tomo.profiles import axis_members, by_axis, filled_tables, shares_and_totals
@@ -16,6 +17,7 @@ from tomokit.tomo.values import Sections
 log = logging.getLogger(__name__)
 
 
+@serial_blas()
 def denoise_sections(sections: Sections, *, network: Any = None) -> Sections:
     """Replace each gene's profiles by their posterior mean, and fill in missing sections. The raw values are kept.
 

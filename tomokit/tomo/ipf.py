@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from tomokit.runtime.arrays import F64
+from tomokit.runtime.threads import serial_blas
 from tomokit.tomo.profiles import by_axis, filled_tables, gene_fit, shares_and_totals
 from tomokit.tomo.scaling import MaskRuns, Scaled, scale_until_met
 from tomokit.tomo.values import Convergence, Reconstruction, Sections
@@ -15,6 +16,7 @@ log = logging.getLogger(__name__)
 FLOOR = 1e-6  # the share of even expression mixed into profiles whose sections meet nowhere in the tissue
 
 
+@serial_blas()
 def fit_ipf(sections: Sections, *, max_iter: int = 1000, tol: float = 1e-5) -> Reconstruction:
     """Rescale the mask to each gene's x, y and z profile in turn, until it misses them by a share under `tol`.
 

@@ -10,7 +10,7 @@ import polars as pl
 from tomokit.runtime.arrays import F64, I64, F64x2, I32x2
 from tomokit.runtime.kernels import simd_kernel
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_map, serial_blas
 from tomokit.tomo.neighbours import GaussianWeights, nearest, touching
 from tomokit.tomo.significance import q_values
 from tomokit.tomo.spots import Located, Spots, by_spot, chosen_genes, positions_of, standardise
@@ -22,6 +22,7 @@ NEIGHBOURS = 6
 BATCH_VALUES = 2**24  # Gaussian weights are worked out again for each batch of genes
 
 
+@serial_blas()
 def measure_moran(
     located: Located,
     *,

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from tomokit.runtime.arrays import F64x2
 from tomokit.runtime.memory import require_memory
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_blocks, parallel_map
+from tomokit.runtime.threads import parallel_blocks, parallel_map, serial_blas
 from tomokit.tomo.profiles import by_axis, filled_tables, gene_fit
 from tomokit.tomo.values import Convergence, Reconstruction, Sections, require
 
@@ -57,6 +57,7 @@ def suggest_rank(sections: Sections) -> int:
     return rank
 
 
+@serial_blas()
 def fit_published(
     sections: Sections,
     objective: Objective = Objective(),

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.threads import parallel_map, serial_blas
 from tomokit.tomo.published import GENE_BLOCK, Objective, report_fit, solve, suggest_rank
 from tomokit.tomo.values import Reconstruction, Sections
 
@@ -35,6 +35,7 @@ def tune_published(sections: Sections, objective: Objective = Objective(), **opt
     return with_grid(best, cells)
 
 
+@serial_blas()
 def search_grid(
     sections: Sections,
     objective: Objective,
