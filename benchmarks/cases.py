@@ -37,7 +37,7 @@ CASES = [
     Case("embed sparse.tsv", EMBED),
     Case("embed letters.tsv", EMBED, cold=False),
     Case("embed letters.tsv --method smle", EMBED),
-    Case("embed few_cells.tsv", EMBED, cold=False),
+    Case("embed few_cells.tsv", "groups.Groups.map", cold=False),
     Case("graph-stats noisy.tsv", "graph.statistics.graph_statistics"),
     Case("annotate-nodes coords.tsv --labels labels.tsv", "io.annotations.join_labels"),
     Case("score-recon coords.tsv --truth coords.tsv", "io.scoring.score_table"),

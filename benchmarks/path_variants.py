@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from benchmarks.measure import markdown_head, markdown_row
 from tomokit.graph import Simulation, count_indirect_paths, score_cleaning, simulate_graph, split_by_cut
 from tomokit.graph.values import match_nodes
 
@@ -41,8 +42,7 @@ def cut_figures(made: Simulation) -> list[float]:
 
 
 def print_table(names: Iterable[str], measure: Callable[[Simulation], list[float]], seeds: int, **options: Any) -> None:
-    header = ["Graph", "Sides", "Counts a node", *names]
-    print(_row(header), _row(["---"] * len(header)), sep="\n")
+    print(markdown_head(["Graph", "Sides", "Counts a node", *names]))
     for (name, case), sides in itertools.product(CASES.items(), (2, 1)):
         case = case | {"amplitude": case["amplitude"] * sides / 2}  # with one side a node has twice the partners
         runs = [
@@ -50,11 +50,7 @@ def print_table(names: Iterable[str], measure: Callable[[Simulation], list[float
         ]
         depth = np.mean([made.reactions.totals.mean() for made in runs])
         shares = ["-" if np.isnan(share) else f"{share:.1%}" for share in np.mean(list(map(measure, runs)), 0)]
-        print(_row([name, str(sides), f"{depth:.0f}", *shares]), flush=True)
-
-
-def _row(cells: list[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+        print(markdown_row([name, str(sides), f"{depth:.0f}", *shares]), flush=True)
 
 
 def main() -> None:

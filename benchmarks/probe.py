@@ -1,14 +1,14 @@
 """Runs a command, and records how long it spends in the library functions behind it.
 
 Usage: probe.py RECORD MODULE.FUNCTION[,...] THREADS COMMAND ARGUMENTS...
-The record is the time from the first entry to the last return, which also suits groups that run on several threads.
+The record is the time from the first entry to the last return.
 """
 
 import functools
 import gc
-import importlib
 import inspect
 import os
+import pkgutil
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -42,9 +42,9 @@ if __name__ == "__main__":
     limit_threads(int(threads))
     record, entries = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC), list[float]()
     for address in functions.split(","):
-        module_name, _, name = f"tomokit.{address}".rpartition(".")
-        module = importlib.import_module(module_name)
-        setattr(module, name, _timed(getattr(module, name), entries, record))
+        place, _, name = f"tomokit.{address}".rpartition(".")
+        owner = pkgutil.resolve_name(place)
+        setattr(owner, name, _timed(getattr(owner, name), entries, record))
     gc.enable()
     sys.argv = ["tomokit", *arguments, "--threads", threads]
     main()

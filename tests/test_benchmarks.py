@@ -1,4 +1,4 @@
-import importlib
+import pkgutil
 import shlex
 
 import pytest
@@ -13,8 +13,7 @@ from tomokit_tools._commands import command_names
 def test_the_cases_name_commands_and_functions_that_exist():
     assert {case.command.split()[0] for case in CASES} <= set(command_names())
     for address in {address for case in CASES for address in case.functions.split(",")}:
-        module, _, name = address.rpartition(".")
-        assert callable(getattr(importlib.import_module(f"tomokit.{module}"), name))
+        assert callable(pkgutil.resolve_name(f"tomokit.{address}"))
 
 
 def test_a_case_makes_its_inputs_and_times_the_function_within_the_process(shell, tmp_path):

@@ -1,17 +1,16 @@
 """Independent parts of one input, such as the cells of an edge list, and work that is done for each."""
 
-import contextlib
 import dataclasses
+import functools
 import logging
 import re
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from tomokit.errors import DataError
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import parallel_map
+from tomokit.runtime.workers import process_map
 from tomokit.shards import Shard
 
 T = TypeVar("T")
@@ -43,11 +42,14 @@ class Groups(Generic[T]):
         """Convert each value, for steps that are quick and cannot fail."""
         return self._holding({key: function(value) for key, value in self.items.items()})
 
-    def map(self, function: Callable[[T], R]) -> "Groups[R]":
-        """Do the work of each group, in parallel. Groups that raise DataError are named and left out, unless all do."""
-        return self.map_keyed(lambda key, value: function(value))
+    def map(self, function: Callable[[T], R], *, processes: bool = False) -> "Groups[R]":
+        """Do the work of each group. Groups that raise DataError are named and left out, unless all do.
 
-    def map_keyed(self, function: Callable[[str, T], R]) -> "Groups[R]":
+        With `processes`, several groups are done at once, and `function` must be picklable.
+        """
+        return self.map_keyed(functools.partial(_without_key, function), processes=processes)
+
+    def map_keyed(self, function: Callable[[str, T], R], *, processes: bool = False) -> "Groups[R]":
         """`map` for work that needs the group's key."""
         if len(self.all_keys or self.items) == 1:
             try:
@@ -56,25 +58,16 @@ class Groups(Generic[T]):
                 if error.source or not self.source:
                     raise
                 raise DataError(str(error), source=self.source) from error
-        with progress(f"each {self.column}", len(self.items)) as advance, _collecting() as collector:
-
-            def attempt(key: str) -> tuple[R | DataError, list[logging.LogRecord]]:
-                records: list[logging.LogRecord] = []
-                collector.local.records = records
-                try:
-                    return function(key, self.items[key]), records
-                except DataError as error:
-                    return error, records
-                finally:
-                    advance(1)
-
-            outcomes = dict(zip(self.items, parallel_map(attempt, self.items), strict=True))
+        attempt = functools.partial(_attempt, function, log.getEffectiveLevel())
+        with progress(f"each {self.column}", len(self.items)) as advance:
+            done = process_map(attempt, list(self.items.items()), advance, alone=not processes)
+        outcomes = dict(zip(self.items, done, strict=True))
         results = {key: result for key, (result, _) in outcomes.items() if not isinstance(result, DataError)}
         failed = {key: result for key, (result, _) in outcomes.items() if key not in results}
         if failed and not results and not self.shard:
             key, cause = next(iter(failed.items()))
             raise DataError(f"every {self.column} failed; {key}: {cause}", source=self.source)
-        notes = [(key, r.levelno, r.getMessage()) for key, (_, records) in outcomes.items() for r in records]
+        notes = [(key, *message) for key, (_, messages) in outcomes.items() for message in messages]
         self._report(notes + [(key, logging.WARNING, f"left out: {cause}") for key, cause in failed.items()])
         return self._holding(results)
 
@@ -93,21 +86,29 @@ class Groups(Generic[T]):
         return dataclasses.replace(self, items=items)  # type: ignore[arg-type,return-value]
 
 
+def _without_key(function: Callable[[T], R], key: str, value: T) -> R:
+    return function(value)
+
+
 class _Collector(logging.Handler):
     def __init__(self) -> None:
         super().__init__()
-        self.local = threading.local()
+        self.messages: list[tuple[int, str]] = []
 
     def emit(self, record: logging.LogRecord) -> None:
-        getattr(self.local, "records", []).append(record)
+        self.messages.append((record.levelno, record.getMessage()))
 
 
-@contextlib.contextmanager
-def _collecting() -> Iterator[_Collector]:
+def _attempt(function: Callable[[str, T], R], level: int, item: tuple[str, T]) -> tuple[Any, list[tuple[int, str]]]:
+    """One group's result or DataError, and what it logged at `level` and above."""
     logger, collector = logging.getLogger("tomokit"), _Collector()
-    before = logger.handlers, logger.propagate
+    before, own_level = (logger.handlers, logger.propagate), logger.level
     logger.handlers, logger.propagate = [collector], False
+    logger.setLevel(level)
     try:
-        yield collector
+        return function(*item), collector.messages
+    except DataError as error:
+        return error, collector.messages
     finally:
         logger.handlers, logger.propagate = before
+        logger.setLevel(own_level)

@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import Option
@@ -37,5 +38,5 @@ def main(
     from tomokit.graph.layouts import embed
     from tomokit.io.layouts import write_layouts
 
-    graphs = edges.read(source)
-    write_layouts(graphs.map(lambda graph: embed(graph, dims=dims, method=method, seed=seed, force=force)), output)
+    lay_out = partial(embed, dims=dims, method=method, seed=seed, force=force)
+    write_layouts(edges.read(source).map(lay_out, processes=True), output)

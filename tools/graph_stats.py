@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -36,5 +37,5 @@ def main(
     from tomokit.io.groups import write_groups
     from tomokit.io.tables import metric_frame
 
-    found = edges.read(source).map(lambda graph: graph_statistics(graph, layouts=layouts, seed=seed))
+    found = edges.read(source).map(partial(graph_statistics, layouts=layouts, seed=seed), processes=True)
     write_groups(found.apply(metric_frame), output)

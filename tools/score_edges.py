@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated
 
 from typer import Option
@@ -29,16 +30,10 @@ def main(
     An edge that cannot be judged, such as the only edge of a node or one outside the largest component, gets the prior:
     the fitted share of real counts. The edges of a fused node count as real at either of its places.
     """
-    from tomokit.graph.crosslinks import score_edges
-    from tomokit.graph.values import Graph
+    from tomokit.graph.crosslinks import with_p_real
     from tomokit.io.edges import write_edges
     from tomokit.io.layouts import read_layouts
 
     graphs = edges.read(source)
     layouts = None if coords is None else read_layouts(coords, by=graphs.column)
-
-    def scored(key: str, graph: Graph) -> Graph:
-        layout = None if layouts is None else layouts.items.get(key) if layouts.column else layouts.only
-        return graph.with_column("p_real", score_edges(graph, layout, dims=dims, seed=seed))
-
-    write_edges(graphs.map_keyed(scored), output)
+    write_edges(graphs.map_keyed(partial(with_p_real, layouts, dims=dims, seed=seed), processes=True), output)

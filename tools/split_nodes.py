@@ -1,3 +1,4 @@
+from functools import partial
 from typing import Annotated, Literal
 
 from typer import BadParameter, Option
@@ -54,9 +55,9 @@ def main(
 
     graphs = edges.read(source)
     if method == "ncut":
-        splits = graphs.map(lambda graph: library.split_by_cut(graph, cutoff=cutoff, quantile=quantile))
+        splits = graphs.map(partial(library.split_by_cut, cutoff=cutoff, quantile=quantile), processes=True)
     else:
-        splits = graphs.map(lambda graph: library.split_fused(graph, dims=dims, seed=seed))
+        splits = graphs.map(partial(library.split_fused, dims=dims, seed=seed), processes=True)
     if report:
         write_groups(splits.apply(lambda split: split.report), report)
     write_edges(splits.apply(lambda split: split.graph), output)

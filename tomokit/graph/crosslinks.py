@@ -11,6 +11,7 @@ from tomokit.graph.embedding.given import fit_given
 from tomokit.graph.embedding.uncertainty import real_probabilities
 from tomokit.graph.fitting import NotSpatialError, fit_graph, report_model
 from tomokit.graph.values import Graph, Layout, match_nodes
+from tomokit.groups import Groups
 from tomokit.runtime.arrays import F64, I32, I64
 from tomokit.runtime.threads import serial_blas
 
@@ -35,6 +36,12 @@ def score_edges(graph: Graph, layout: Layout | None = None, *, dims: int = 2, se
         log.info(f"{graph.edges - len(edge):,} edges cannot be judged and get the prior")
     log.info(f"{np.count_nonzero(scores < 0.5):,} of {graph.edges:,} edges have p_real below 0.5")
     return scores
+
+
+def with_p_real(layouts: Groups[Layout] | None, key: str, graph: Graph, *, dims: int, seed: int) -> Graph:
+    """One group's graph with the column `p_real`, judged in that group's layout if there is one."""
+    layout = None if layouts is None else layouts.items.get(key) if layouts.column else layouts.only
+    return graph.with_column("p_real", score_edges(graph, layout, dims=dims, seed=seed))
 
 
 def _in_own_layout(graph: Graph, dims: int, seed: int) -> tuple[I32, F64, float]:

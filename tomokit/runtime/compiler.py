@@ -1,6 +1,7 @@
 """Compiles a kernel with Numba. Imported only when the cache lacks it."""
 
 import ctypes
+import functools
 import types
 from typing import Any
 
@@ -32,7 +33,8 @@ def machine_code(kernel: Kernel, machine: Any) -> bytes:
             names.append(name)
             signature.append(SCALARS[kind])
             arguments.append(f"{name} != 0" if kind is bool else name)
-    scope = {"carray__": numba.carray, "body__": _jit(kernel, kernel.reorder, forceinline=True), "__name__": __name__}
+    body = _jit(kernel, kernel.reorder, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+    scope = {"carray__": numba.carray, "body__": body, "__name__": __name__}
     exec(f"def entry({', '.join(names)}): return body__({', '.join(arguments)})", scope)
     compiled = numba.cfunc(SCALARS[kernel.result](*signature), error_model="numpy", forceinline=True)(scope["entry"])
     module = llvm.parse_assembly(compiled.inspect_llvm())
@@ -42,6 +44,7 @@ def machine_code(kernel: Kernel, machine: Any) -> bytes:
     return machine.emit_object(module)
 
 
+@functools.cache  # a helper of several callers is compiled once
 def _jit(piece: Inline, reorder: bool, **options: Any) -> Any:
     function: Any = piece.function
     scope = dict(function.__globals__)
