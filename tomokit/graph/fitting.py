@@ -10,6 +10,7 @@ from tomokit.graph.embedding.evidence import weigh_evidence
 from tomokit.graph.embedding.mle import TOLERANCE, Fit, refine
 from tomokit.graph.embedding.relax import Relaxed
 from tomokit.graph.embedding.search import search
+from tomokit.graph.embedding.sites import expect_sites
 from tomokit.graph.values import Graph
 
 log = logging.getLogger(__name__)
@@ -33,6 +34,7 @@ def largest_part(graph: Graph, dims: int) -> Component:
 def fit_graph(graph: Graph, *, dims: int, seed: int, force: bool = False) -> Fit:
     """Raises NotSpatialError, unless `force`, if the rest of the graph cannot predict held-out edges."""
     part, rng = largest_part(graph, dims), np.random.default_rng(seed)
+    expect_sites()
     evidence = weigh_evidence(part.links, rng)
     if not evidence.spatial:
         cause = (

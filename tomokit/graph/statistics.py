@@ -10,6 +10,7 @@ from tomokit.graph.embedding.evidence import SIGNIFICANT, Evidence, weigh_eviden
 from tomokit.graph.embedding.mle import Fit, refine
 from tomokit.graph.embedding.model import edge_squares
 from tomokit.graph.embedding.search import search
+from tomokit.graph.embedding.sites import expect_sites
 from tomokit.graph.embedding.uncertainty import position_variances
 from tomokit.graph.structure import component_labels
 from tomokit.graph.values import Graph
@@ -27,6 +28,8 @@ def graph_statistics(graph: Graph, *, layouts: bool = True, seed: int = 0) -> St
     rows = _sizes(graph, part)
     if not len(part.edge):
         return rows | {"spatial": False, "deep_enough": False}
+    if layouts:
+        expect_sites()
     evidence = weigh_evidence(part.links, np.random.default_rng(seed))
     rows |= {"held_out_auc": float(evidence.auc), "held_out_z": float(evidence.z), "spatial": bool(evidence.spatial)}
     if not evidence.spatial:

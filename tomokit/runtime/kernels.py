@@ -12,14 +12,18 @@ import functools
 import hashlib
 import inspect
 import os
+import subprocess
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import Any, Generic, ParamSpec, TypeVar, get_args
 
 import numpy as np
 
 from tomokit.runtime import cache
+from tomokit.runtime.threads import thread_count
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -64,6 +68,7 @@ class Kernel(Inline[P, R]):
         self.result = hints.pop("return")
         self.parameters = {name: get_args(hint)[1:] or hint for name, hint in hints.items()}
         self._entry: Callable[..., Any] | None = None
+        self._ahead: subprocess.Popen[bytes] | None = None
 
     def __call__(self, *args: P.args, **kwargs: P.kwargs) -> R:
         flat: list[Any] = []
@@ -86,12 +91,22 @@ class Kernel(Inline[P, R]):
                 self._entry = _compiler().checked(self) if _CHECK_BOUNDS else self._link()
             return self._entry
 
+    def compile_ahead(self) -> None:
+        """If the cache lacks this kernel and a CPU is free, have another process compile it meanwhile."""
+        if not (self._entry or self._ahead or _CHECK_BOUNDS) and thread_count() > 1 and not cache.read(self._key()):
+            program = [sys.executable, "-P", "-c", f"import {self.function.__module__}; {self.name}.load()"]
+            self._ahead = subprocess.Popen(program, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+
+    def _key(self) -> str:
+        recipe = [_host().encode(), _source(str(Path(__file__).with_name("compiler.py"))), *self.ingredients()]
+        return f"{self.name}-{hashlib.sha256(b'|'.join(recipe)).hexdigest()[:24]}"
+
     def _link(self) -> Callable[..., Any]:
         import llvmlite.binding as llvm
 
-        machine = _machine()
-        recipe = [_host().encode(), _source(str(Path(__file__).with_name("compiler.py"))), *self.ingredients()]
-        key = f"{self.name}-{hashlib.sha256(b'|'.join(recipe)).hexdigest()[:24]}"
+        if self._ahead:
+            self._ahead.wait()
+        machine, key = _machine(), self._key()
         code = cache.read(key)
         if code is None:
             code = _compiler().machine_code(self, machine)

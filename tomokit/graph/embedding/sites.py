@@ -35,6 +35,11 @@ class Sites(NamedTuple):
     log_odds: F64  # the Bayes factor for two sites against one; NaN if the node has too few partners for two
 
 
+def expect_sites() -> None:
+    """On first use this file's kernel takes a third of the compiling, so it starts early."""
+    _find.compile_ahead()
+
+
 def find_sites(links: Links, owner: I32, sited: Links, fit: Relaxed, log_prior: float) -> Sites:
     """`links` joins nodes, and `sited` their present sites, of which `owner` gives the nodes in order.
 
