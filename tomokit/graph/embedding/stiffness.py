@@ -19,6 +19,7 @@ FINEST_SPACING = 2.0
 NODES_PER_KNOT = {2: 20, 3: 60}
 MOST_KNOTS = {2: 20_000, 3: 700}  # the factorisation fills in much faster in 3D
 SPRINGS_PER_KNOT = 120
+SLACK_SHARE = 0.02
 
 
 def smooth_response(links: Links, positions: F64x2, pull: F64) -> Callable[[F64x2], F64x2]:
@@ -29,7 +30,9 @@ def smooth_response(links: Links, positions: F64x2, pull: F64) -> Callable[[F64x
     interpolate = _interpolation(positions)
     knots = interpolate.shape[1]
     stride = max(1, len(pull) // (SPRINGS_PER_KNOT * knots))
-    first, second, strength = links.first[::stride], links.second[::stride], pull[::stride] * stride
+    # A crosslink pulls next to nothing, but as a spring between far knots it would fill the factors in.
+    taken = stride * np.flatnonzero(pull[::stride] > SLACK_SHARE * links.weight[::stride])
+    first, second, strength = links.first[taken], links.second[taken], pull[taken] * stride
     stretch = interpolate[first] - interpolate[second]
     along = (positions[first] - positions[second]) * np.sqrt(4 * strength)[:, None]
     springs = sp.hstack([sp.diags_array(along[:, axis]) @ stretch for axis in range(dims)], format="csr")
