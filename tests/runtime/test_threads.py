@@ -1,9 +1,11 @@
+import importlib
 import os
 import threading
 
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
-from tomokit.runtime.threads import parallel_blocks, parallel_map, set_threads
+from tomokit.runtime.threads import parallel_blocks, parallel_map, serial_blas, set_threads
 
 REPORT = """
 from tomokit_tools._commands import limit_threads
@@ -50,3 +52,13 @@ def test_nested_work_stays_on_its_thread(three_threads):
 def test_an_error_in_any_thread_reaches_the_caller(three_threads):
     with pytest.raises(ZeroDivisionError):
         parallel_map(lambda item: 1 / (item - 40), range(100))
+
+
+def test_a_solver_holds_blas_to_one_thread_and_lets_go(monkeypatch):
+    def blas():
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    monkeypatch.delenv("OPENBLAS_NUM_THREADS", raising=False)
+    importlib.import_module("numpy")
+    with threadpool_limits(2, "blas"):
+        assert serial_blas()(blas)() == {1} and blas() == {2}

@@ -17,6 +17,7 @@ MOST_ROUNDS = 4
 FIRST_FUSED_SHARE = 0.01
 ALIKE = 5  # other nodes split between the same two places, which mark a tear
 COINCIDENCE = 0.3  # if chance would give fewer than this
+LEAD = 3.0
 DENSITY_NEIGHBOURS, DENSITY_SAMPLE = 24, 4000
 
 
@@ -61,12 +62,15 @@ def _across_tears(sites: Sites, positions: F64x2) -> I64:
 
     one, other = sites.places[split, 0, :dims], sites.places[split, 1, :dims]
     pairs = np.block([[one, other], [other, one]])
-    radius = KDTree(pairs).query(pairs[: len(split)], [ALIKE + 1])[0][:, 0]
+    distance, alike = KDTree(pairs).query(pairs[: len(split)], ALIKE + 1)
+    # The deep partners of a fused node are all drawn to its other place, but far less than it is.
+    odds = sites.log_odds[split]
+    leading = odds > LEAD * np.median(odds[alike % len(split)], 1)
     sample = KDTree(positions[:: len(positions) // DENSITY_SAMPLE + 1])
     usual = np.prod([sample.query(places, [DENSITY_NEIGHBOURS])[0][:, 0] for places in (one, other)], 0)
     balls = math.gamma(dims / 2 + 1) ** 2 / math.gamma(dims + 1)  # a ball of pairs, over two balls of places
-    chance = len(pairs) * (DENSITY_NEIGHBOURS / sample.n) ** 2 * balls * radius ** (2 * dims)
-    return split[chance < COINCIDENCE * usual**dims]
+    chance = len(pairs) * (DENSITY_NEIGHBOURS / sample.n) ** 2 * balls * distance[:, -1] ** (2 * dims)
+    return split[(chance < COINCIDENCE * usual**dims) & ~leading]
 
 
 def _fused_probability(log_odds: F64) -> tuple[float, F64]:
