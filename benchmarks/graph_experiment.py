@@ -85,7 +85,7 @@ def draw(scores: pl.DataFrame, path: Path) -> None:
 
     from tomokit.plot.style import render, styled
 
-    shown = scores.filter(pl.col("share").is_in([0, scores["share"].max()])).partition_by("error", "share")
+    shown = scores.filter(pl.col("share").is_in([0.0, scores["share"].max()])).partition_by("error", "share")
     with styled():
         figure = Figure((2.6 * len(shown), 5.4))
         axes = figure.subplots(len(METHODS), len(shown), sharex=True, sharey=True, squeeze=False)

@@ -51,6 +51,13 @@ def test_a_kernel_is_compiled_again_only_if_it_is_damaged_or_its_helper_changes(
     assert shell(RUN).stdout == "135 compiled\n"
 
 
+@pytest.mark.parametrize(("threads", "here"), [(1, "compiled"), (2, "loaded")])
+def test_a_free_cpu_compiles_a_kernel_ahead(shell, program, threads, here):
+    Path("sums.py").write_text(PROGRAM.partition("print")[0])
+    use = "import sums; sums.total.compile_ahead(); from sums import *; print" + PROGRAM.partition("print")[2]
+    assert shell(f"PYTHONPATH=. SLURM_CPUS_PER_TASK={threads} python -B -c '{use}'").stdout == f"90 {here}\n"
+
+
 def test_twenty_jobs_start_at_once_on_a_cold_cache(shell, program):
     shell(f"for job in {{1..20}}; do {RUN} > $job.out & done; wait")
     assert [path.read_text().split()[0] for path in Path().glob("*.out")] == ["90"] * 20

@@ -45,7 +45,9 @@ def test_groups_give_the_same_bytes_and_messages_in_several_processes(shell):
     shell(r"""
         printf 'node_a\tnode_b\tcount\tcomponent\n' > cells.tsv
         simulate-graph --nodes 300 --spread 10 --amplitude 2 --fused 0.1 | sed 1d > edges.tsv
-        for cell in {1..12}; do sed "${cell}d; s/$/\tc$cell/" edges.tsv; printf "u\tv\t1\tlone$cell\n"; done >> cells.tsv
+        for cell in {1..12}; do
+            sed "${cell}d; s/$/\tc$cell/" edges.tsv; printf "u\tv\t1\tlone$cell\n"
+        done >> cells.tsv
     """)
     for command in ("embed", "score-edges", "split-nodes"):
         one, two = (shell(f"{command} cells.tsv --threads {threads}") for threads in (1, 2))
