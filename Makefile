@@ -6,7 +6,7 @@ SHELL := bash
 PACKAGING := pyproject.toml $(wildcard man/*.[15])
 
 .PHONY: install demo test test-install test-slurm lint man bench
-.PHONY: graph-experiment path-variants tomography-comparison
+.PHONY: limits graph-experiment path-variants tomography-comparison
 
 install: .venv/installed
 
@@ -42,8 +42,5 @@ lint: .venv/installed-test
 man: .venv/installed
 	.venv/bin/python man/generate.py
 
-bench: .venv/installed
-	.venv/bin/python -m benchmarks.bench $(ARGS)
-
-graph-experiment path-variants tomography-comparison: .venv/installed
+bench limits graph-experiment path-variants tomography-comparison: .venv/installed
 	.venv/bin/python -m benchmarks.$(subst -,_,$@) $(ARGS)
