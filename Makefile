@@ -3,7 +3,8 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 SHELL := bash
 .SHELLFLAGS := -e -o pipefail -c
-PACKAGING := pyproject.toml $(wildcard man/*.[15])
+# An editable install leaves out data files.
+LINK_PAGES := for n in 1 5; do mkdir -p .venv/share/man/man$$n; ln -sf '$(CURDIR)'/man/*.$$n .venv/share/man/man$$n; done
 
 .PHONY: install demo test test-install test-slurm lint man bench
 .PHONY: limits graph-experiment path-variants tomography-comparison
@@ -13,12 +14,14 @@ install: .venv/installed
 .venv/bin/python:
 	$(PYTHON) -m venv .venv
 
-.venv/installed: $(PACKAGING) | .venv/bin/python
+.venv/installed: pyproject.toml | .venv/bin/python
 	.venv/bin/pip install --quiet --editable '.[all]'
+	$(LINK_PAGES)
 	touch $@
 
-.venv/installed-test: $(PACKAGING) | .venv/bin/python
+.venv/installed-test: pyproject.toml | .venv/bin/python
 	.venv/bin/pip install --quiet --editable '.[test]'
+	$(LINK_PAGES)
 	touch $@ .venv/installed
 
 demo: .venv/installed
@@ -41,6 +44,7 @@ lint: .venv/installed-test
 
 man: .venv/installed
 	.venv/bin/python man/generate.py
+	$(LINK_PAGES)
 
 bench limits graph-experiment path-variants tomography-comparison: .venv/installed
 	.venv/bin/python -m benchmarks.$(subst -,_,$@) $(ARGS)

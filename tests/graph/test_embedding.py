@@ -162,7 +162,8 @@ def test_edges_that_cannot_be_judged_get_the_prior():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"bipartite": False}, {"dims": 3, "nodes": 6000, "amplitude": 3}, {"amplitude": 20}]
+    "options",
+    [{}, {"bipartite": False}, {"dims": 3, "nodes": 6000, "amplitude": 3}, {"amplitude": 20, "spurious": 0.02}],
 )
 def test_fused_nodes_are_split_and_every_count_is_kept(options):
     made = simulate(**{"nodes": 4000, "fused": 0.1, "spurious": 0.1} | options)
