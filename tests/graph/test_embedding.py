@@ -115,6 +115,16 @@ def test_the_unit_of_the_counts_does_not_matter(change):
     assert disparity(embed(replace(made.graph, count=count)), made) < 0.005
 
 
+def test_deep_poisson_counts_are_not_taken_for_amplified_ones():
+    fit = fit_graph(simulate("letters", nodes=700, amplitude=10, spread=85, spurious=0.2).graph, dims=2, seed=0)
+    assert fit.links.weight.sum() > 0.9 * fit.count.sum()
+
+
+def test_fused_nodes_that_are_too_near_to_split_stay_inside_the_sample():
+    made = simulate("letters", nodes=1000, amplitude=4, spread=50, fused=0.2)
+    assert np.abs(embed(made.graph).positions).max() < 1.5 * np.ptp(made.truth.positions[:, 0]) / 2 / 50
+
+
 def test_a_graph_without_space_is_refused_and_loses_nothing(caplog):
     graph = random_graph(0, 600, 0.02)
     with pytest.raises(NotSpatialError, match="too sparse or not spatial"):

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from tomokit.graph.embedding.smle import smle_positions, spectral_positions
-from tomokit.graph.embedding.uncertainty import position_variances
+from tomokit.graph.embedding.uncertainty import expected_positions, position_variances
 from tomokit.graph.fitting import fit_graph, largest_part
 from tomokit.graph.fusions import split_by_fit
 from tomokit.graph.values import Graph, Layout
@@ -44,7 +44,7 @@ def _likeliest_layout(graph: Graph, dims: int, seed: int, force: bool) -> Layout
     placed = np.flatnonzero(site >= 0)
     error = np.sqrt(position_variances(fit.links, fit.relaxed))[site[placed]]
     side_a = None if split.side_a is None else int(np.searchsorted(placed, split.side_a))
-    positions = _upright(fit.relaxed.model.positions[site[placed]])
+    positions = _upright(expected_positions(fit.links, fit.relaxed)[site[placed]])
     return Layout(split.names.gather(placed), side_a, positions, pl.DataFrame({"error": error}))
 
 

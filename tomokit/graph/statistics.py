@@ -67,7 +67,7 @@ def _from_layouts(graph: Graph, whole: Component, evidence: Evidence, rng: np.ra
     )
     random, again = held.shuffled(rng), weigh_evidence(rest.links, rng)
     # A twist costs few held-out edges, so the search for one is skipped.
-    fits = {dims: refine(search(rest, again, dims, rng)._replace(solid=True), rng) for dims in (2, 3)}
+    fits = {dims: refine(search(rest, again, dims, rng), rng, untwist=False) for dims in (2, 3)}
     surprise = {dims: _bits(fit, graph.nodes, held, random) for dims, fit in fits.items()}
     gain = surprise[3] - surprise[2]
     dims = 3 if gain.sum() > SIGNIFICANT * np.sqrt(gain @ gain) else 2

@@ -15,7 +15,7 @@ from tomokit.runtime.arrays import F64
 
 TOLERANCE = 1e-5  # nats per node and step
 MOST_STEPS = 600
-MANY_FUSED = 0.005
+MANY_FUSED = 0.005, 0.04  # shares of the nodes that can twist a thin shape, and fold a solid one
 
 
 @dataclass(frozen=True)
@@ -24,14 +24,15 @@ class Fit(Component):
     p_fused: F64  # for each site, that of its node; NaN if it has too few partners to tell
 
 
-def refine(found: Found, rng: np.random.Generator) -> Fit:
+def refine(found: Found, rng: np.random.Generator, *, untwist: bool = True) -> Fit:
     """From a rough optimum, choose the falloff, split the fused nodes, undo the twists and converge."""
     part, whole = found.part, found.part.links
     if whole.weight is not part.count:  # the search's weights came from its first and worst layout
         whole = whole.with_weight(independent_counts(whole, part.count, found.fit))
     sites = divide(whole, Division.none(whole, _with_falloff(whole, found.fit)))
     # Which place each fused node took weighs more than a twist does, so layouts compare only once those are split.
-    if not found.solid and (not found.confirmed or sites.links.nodes > (1 + MANY_FUSED) * whole.nodes):
+    many = MANY_FUSED[found.solid] * whole.nodes
+    if untwist and (not found.confirmed or sites.links.nodes - whole.nodes > many):
         positions = search_again(sites.links, sites.fit.model.positions, rng)
         if positions is not None:
             sites = divide(whole, replace(sites, fit=_with_falloff(sites.links, settle(sites.links, positions))))

@@ -49,7 +49,7 @@ def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool 
 
     near = np.flatnonzero(odds > 1)  # the far edges of a fused node repeat for another reason
     near = near[:: len(near) // MOST_SAMPLED + 1]
-    dispersion = _dispersion(means(near), int(np.sum(counts[near] < 1.5)), 100 * counts.max())
+    dispersion = _dispersion(means(near), counts[near])
     if not dispersion:
         return counts
     weight, repeated = counts.copy(), np.flatnonzero(counts > 1)
@@ -58,18 +58,19 @@ def independent_counts(links: Links, counts: F64, fit: Relaxed, *, fitted: bool 
     return weight
 
 
-def _dispersion(means: F64, singles: int, most: float) -> float:
+def _dispersion(means: F64, counts: F64) -> float:
     """The excess of variance over mean at which edges of these means would count one as often as they do.
 
-    A likelihood would also blame it for every flaw of the layout, which moves the large counts most.
+    Their variance is only a bound, because it also holds every flaw of the layout.
     """
 
     def expected(dispersion: float) -> float:
         log_zero = -means / dispersion * np.log1p(dispersion)
         return float(np.sum(means * np.exp(log_zero) / -np.expm1(log_zero)) / (1 + dispersion))
 
-    low, high = LEAST_DISPERSION, most
-    if singles >= expected(low) - 2 * np.sqrt(expected(low)):
+    singles = np.count_nonzero(counts < 1.5)
+    low, high = LEAST_DISPERSION, 2 * (np.square(counts - means).sum() / (means.sum() + 1e-9) - 1)
+    if high <= low or singles >= expected(low) - 2 * np.sqrt(expected(low)):
         return 0.0
     while high > 1.05 * low:
         middle = np.sqrt(low * high)

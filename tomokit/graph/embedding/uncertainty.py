@@ -5,7 +5,17 @@ import numpy as np
 from tomokit.graph.embedding.links import Links
 from tomokit.graph.embedding.model import edge_squares
 from tomokit.graph.embedding.relax import Relaxed
-from tomokit.runtime.arrays import F64
+from tomokit.runtime.arrays import F64, F64x2
+
+
+def expected_positions(links: Links, fit: Relaxed) -> F64x2:
+    """A site whose links fit no one place is pushed out of the sample. The best guess is amid its partners."""
+    positions, reach = fit.model.positions, fit.evaluation.reach
+    lone = reach < 0.1 * links.neighbour_mean(reach)
+    stranded = lone & (links.sum_at_ends(fit.model.shares(links).real) < 0.25 * links.totals)
+    if not stranded.any():
+        return positions
+    return np.where(stranded[:, None], np.transpose([links.neighbour_mean(x.copy()) for x in positions.T]), positions)
 
 
 def position_variances(links: Links, fit: Relaxed) -> F64:
