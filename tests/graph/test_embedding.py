@@ -25,7 +25,10 @@ from tomokit.graph import (
 )
 from tomokit.graph.embedding import mle
 from tomokit.graph.embedding.division import Division, divide
+from tomokit.graph.embedding.likelihood import evaluate
+from tomokit.graph.embedding.settings import _dispersion
 from tomokit.graph.embedding.starts import settle
+from tomokit.graph.embedding.uncertainty import expected_positions
 from tomokit.graph.fitting import NotSpatialError, fit_graph
 from tomokit.graph.values import match_nodes, pair_keys
 
@@ -115,14 +118,22 @@ def test_the_unit_of_the_counts_does_not_matter(change):
     assert disparity(embed(replace(made.graph, count=count)), made) < 0.005
 
 
-def test_deep_poisson_counts_are_not_taken_for_amplified_ones():
-    fit = fit_graph(simulate("letters", nodes=700, amplitude=10, spread=85, spurious=0.2).graph, dims=2, seed=0)
-    assert fit.links.weight.sum() > 0.9 * fit.count.sum()
+def test_amplified_counts_are_told_from_deep_poisson_ones():
+    rng = np.random.default_rng(0)
+    means = rng.uniform(3, 12, 50_000)
+    assert _dispersion(0.9 * means, np.maximum(rng.poisson(means), 1)) < 0.5
+    means = rng.uniform(0.01, 1, 200_000)
+    counts = rng.negative_binomial(means / 4, 1 / 5)
+    assert _dispersion(means[counts > 0], counts[counts > 0]) == pytest.approx(4, rel=0.1)
 
 
-def test_fused_nodes_that_are_too_near_to_split_stay_inside_the_sample():
-    made = simulate("letters", nodes=1000, amplitude=4, spread=50, fused=0.2)
-    assert np.abs(embed(made.graph).positions).max() < 1.5 * np.ptp(made.truth.positions[:, 0]) / 2 / 50
+def test_a_node_that_was_pushed_out_of_the_sample_is_placed_amid_its_partners():
+    links, positions = small_links(nodes=600, spurious=0)
+    fit = settle(links, positions)
+    pushed = replace(fit.model, positions=fit.model.positions + 30 * np.eye(links.nodes, 1))
+    placed = expected_positions(links, replace(fit, model=pushed, evaluation=evaluate(links, pushed)))
+    assert np.linalg.norm(placed[0] - fit.model.positions[0]) < 0.7
+    assert np.array_equal(placed[1:], pushed.positions[1:])
 
 
 def test_a_graph_without_space_is_refused_and_loses_nothing(caplog):
