@@ -3,10 +3,8 @@
 import contextlib
 import importlib
 import logging
-import multiprocessing
 import pkgutil
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import tomokit
@@ -14,7 +12,7 @@ from tomokit.errors import TomokitError
 from tomokit.runtime import cache
 from tomokit.runtime.kernels import Kernel
 from tomokit.runtime.progress import progress
-from tomokit.runtime.threads import thread_count
+from tomokit.runtime.workers import process_map
 
 log = logging.getLogger(__name__)
 
@@ -33,13 +31,8 @@ def kernel_addresses() -> list[tuple[str, str]]:
 def precompile() -> Path:
     """Store this CPU's machine code for every kernel that the cache lacks, and return the cache's folder."""
     folder, addresses = _writable_folder(), kernel_addresses()
-    pool = ProcessPoolExecutor(thread_count(), multiprocessing.get_context("spawn"))  # compiling holds the GIL
-    try:
-        with progress("compiling", len(addresses)) as advance:
-            for _ in pool.map(_load, addresses):
-                advance(1)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    with progress("compiling", len(addresses)) as advance:
+        process_map(_load, addresses, advance)  # compiling holds the GIL
     log.info(f"{len(addresses)} kernels are ready for this CPU in {folder}")
     return folder
 
